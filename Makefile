@@ -1,0 +1,70 @@
+PYTHON ?= python3
+UV := .tools/uv/bin/uv
+INSTALL := $(UV) pip install --quiet --compile-bytecode
+export DO_NOT_TRACK := true
+
+.PHONY: setup demo up lint test test-slow bench constraints
+
+setup: .venv/.core
+
+demo: .venv/.core
+	.venv/bin/python -m scripts.demo
+
+up: .venv/.core
+	exec .venv/bin/python -m scripts.up
+
+lint: .venv/.all
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+test: .venv/.all
+	.venv/bin/pytest tests/quick -n 2 --dist loadfile
+
+test-slow: .venv/.all .venv-2.11.2/.all .venv-3.1.8/.all .venv-dbt/.all
+	.venv/bin/pytest tests/slow -n 2 --dist loadfile --durations 15
+
+bench: .venv/.bench
+	.venv/bin/python -m benchmarks $(ARGS)
+
+# Pins again from pyproject.toml. Delete a file first to move it to the newest releases.
+constraints: $(UV)
+	$(call pin,3.4.1,--group dev --group bench)
+	$(call pin,3.1.8,--group test)
+	$(call pin,2.11.2,--group test,cryptography<47)
+	$(UV) pip compile --quiet --no-header --no-annotate --group dbt -o constraints/dbt.txt
+
+pin = printf 'apache-airflow==$(1)\n$(3)\n' | $(UV) pip compile --quiet --no-header --no-annotate \
+	--universal --python-version 3.11 pyproject.toml - --extra all $(2) -o constraints/airflow-$(1).txt
+
+$(UV):
+	@echo "Installing uv, which installs everything else"
+	$(PYTHON) -m venv .tools/uv
+	.tools/uv/bin/pip install --quiet uv==0.14.0
+
+.venv/.core: pyproject.toml constraints/airflow-3.4.1.txt | $(UV)
+	@echo "Installing dagspec and Airflow 3.4.1 into .venv"
+	$(UV) venv --quiet --allow-existing --python .tools/uv/bin/python .venv
+	$(INSTALL) --python .venv -c constraints/airflow-3.4.1.txt -e '.[fab]'
+	.venv/bin/python -m compileall -q src
+	@touch $@
+
+.venv/.all: .venv/.core
+	@echo "Installing every provider and the test tools into .venv"
+	$(INSTALL) --python .venv -c constraints/airflow-3.4.1.txt -e '.[all]' --group dev
+	@touch $@
+
+.venv/.bench: .venv/.core
+	$(INSTALL) --python .venv -c constraints/airflow-3.4.1.txt --group bench
+	@touch $@
+
+.venv-dbt/.all: constraints/dbt.txt | $(UV)
+	$(UV) venv --quiet --allow-existing --python .tools/uv/bin/python .venv-dbt
+	$(INSTALL) --python .venv-dbt -c $< --group dbt
+	@touch $@
+
+.venv-%/.all: constraints/airflow-%.txt pyproject.toml | $(UV)
+	@echo "Installing Airflow $* into $(@D)"
+	$(UV) venv --quiet --allow-existing --python .tools/uv/bin/python $(@D)
+	$(INSTALL) --python $(@D) -c $< -e '.[all]' --group test
+	@touch $@
