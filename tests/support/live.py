@@ -1,0 +1,81 @@
+"""A running Airflow for tests, driven the same way on 2.11 and 3.x."""
+
+import json
+import uuid
+from contextlib import contextmanager
+from functools import cached_property
+
+from scripts.processes import wait_until
+from tests.support.metadata import Metadata
+
+
+class Live(Metadata):
+    @contextmanager
+    def start(self, parts=None):
+        # Tests want DAGs that run without a click, unless they say otherwise.
+        self.env = {"AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION": "False", **self.env}
+        with super().start(parts):
+            yield self
+
+    def wait(self, condition, what="a condition", timeout=180):
+        """The first true value of `condition`. Running out of time shows what Airflow has to say."""
+        try:
+            return wait_until(lambda: self.alive() and condition(), what, timeout)
+        except TimeoutError as error:
+            logs = "\n".join(f"--- {part}\n{self.log_tail(part)}" for part in self.processes)
+            raise AssertionError(f"{error}\nimport errors: {self.import_errors()}\n{logs}") from None
+
+    def wait_for_dags(self, *dag_ids):
+        self.wait(lambda: set(dag_ids) <= set(self.dags()) and all(map(self.serialized, dag_ids)), f"DAGs {dag_ids}")
+
+    def wait_for_parse(self, *dag_ids):
+        """Returns once each DAG has been stored from a parse that began after this call."""
+        for _ in range(2):
+            before = self._parse_times(dag_ids)
+            self.wait(lambda old=before: not old & self._parse_times(dag_ids), f"another parse of {dag_ids}")
+
+    def trigger(self, dag_id, conf=None, logical_date=None):
+        """Start a run and return its id. `logical_date` is ISO text with an offset."""
+        self.wait_for_dags(dag_id)
+        run_id = f"test_{uuid.uuid4().hex[:8]}"
+        if self._has_api:
+            body = {"dag_run_id": run_id, "conf": conf or {}, "logical_date": logical_date}
+            self.api("POST", f"dags/{dag_id}/dagRuns", json=body)
+        else:
+            date = ["--logical-date" if self.version >= (3,) else "--exec-date", logical_date] if logical_date else []
+            self.airflow("dags", "trigger", dag_id, "--run-id", run_id, "--conf", json.dumps(conf or {}), *date)
+        return run_id
+
+    def wait_for_run(self, dag_id, run_id=None):
+        """The finished `Run`; with no id, the DAG's first."""
+        run_id = run_id or next(iter(self.wait(lambda: self.runs(dag_id), f"a run of {dag_id}")))
+        self.wait(lambda: self.runs(dag_id).get(run_id) in ("success", "failed"), f"the end of {dag_id} {run_id}")
+        return self.read_run(dag_id, run_id, self.task_log(dag_id, run_id))
+
+    def pause(self, dag_id, paused=True):
+        if self._has_api:
+            self.api("PATCH", f"dags/{dag_id}", json={"is_paused": paused})
+        else:
+            self.airflow("dags", "pause" if paused else "unpause", dag_id)
+
+    def task_log(self, dag_id, run_id, task_id="*"):
+        """The log files of every try, as written: JSON lines on Airflow 3."""
+        files = (self.home / "logs" / f"dag_id={dag_id}" / f"run_id={run_id}").glob(f"task_id={task_id}/**/*.log")
+        return "".join(file.read_text() for file in sorted(files))
+
+    def api(self, method, path, session=None, **options):
+        """Call Airflow 3's REST API, as the admin or with a session from `login`, and return the JSON."""
+        response = (session or self._admin).request(method, f"{self.url}/api/v2/{path}", **options)
+        assert response.ok, f"{method} {path}: {response.status_code} {response.text}"
+        return response.json() if response.content else None
+
+    @cached_property
+    def _admin(self):
+        return self.login()
+
+    @property
+    def _has_api(self):
+        return "api-server" in self.processes and self.auth == "simple"
+
+    def _parse_times(self, dag_ids):
+        return {tuple(row) for row in self.query("select dag_id, last_parsed_time from dag") if row.dag_id in dag_ids}
