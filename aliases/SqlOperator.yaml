@@ -1,5 +1,5 @@
 name: SqlOperator
-description: Runs SQL on one of the team's databases. With `do_xcom_push`, its output is the rows of the last statement.
+description: Runs SQL on one of the team's databases. Its output is the rows that the SQL returns.
 module: airflow.providers.common.sql.operators.sql.SQLExecuteQueryOperator
 replaces:
   - airflow.providers.postgres.operators.postgres.PostgresOperator

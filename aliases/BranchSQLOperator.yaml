@@ -1,0 +1,36 @@
+name: BranchSQLOperator
+description: Follows one of two paths by a query's first value. Of the tasks that depend on it directly, those not chosen are skipped.
+module: airflow.providers.common.sql.operators.sql.BranchSQLOperator
+replaces:
+  - airflow.operators.sql.BranchSQLOperator
+  - airflow.operators.sql_branch_operator.BranchSqlOperator
+tested: run
+schema:
+  type: object
+  required: [sql, follow_task_ids_if_true, follow_task_ids_if_false]
+  properties:
+    sql:
+      description: A query that returns a boolean or an integer, or a `.sql` file beside the DAG.
+      type: string
+      minLength: 2
+    parameters:
+      description: Values that the database driver binds to placeholders in the SQL.
+      type: [object, array]
+    follow_task_ids_if_true:
+      description: The tasks to run if the value is true.
+      type: array
+      items: {type: string, format: task-id}
+    follow_task_ids_if_false:
+      description: The tasks to run if it is false.
+      type: array
+      items: {type: string, format: task-id}
+    conn_id:
+      description: The database's connection.
+      type: string
+connections: [conn_id]
+templated: [sql]
+files: {sql: .sql}
+example:
+  sql: select count(*) > 0 from refunds where day = '{{ ds }}'
+  follow_task_ids_if_true: [report]
+  follow_task_ids_if_false: []

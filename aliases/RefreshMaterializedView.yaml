@@ -1,0 +1,26 @@
+name: RefreshMaterializedView
+description: >-
+  Refreshes a materialized view on PostgreSQL or Greenplum. It also writes the statement for Redshift, Trino,
+  Databricks and Oracle connections, which the tests do not run.
+module: dagspec.operators.refresh_view.RefreshMaterializedViewOperator
+tested: run
+schema:
+  type: object
+  required: [view]
+  properties:
+    view:
+      description: The view, as `schema.view`. Names are quoted, so case matters.
+      type: string
+      minLength: 1
+    concurrently:
+      description: Let others read the view meanwhile. PostgreSQL only; the view needs a unique index.
+      type: boolean
+    conn_id:
+      description: The database's connection.
+      type: string
+connections: [conn_id]
+templated: [view]
+files: {}
+example:
+  view: mart.sales
+  concurrently: true

@@ -1,0 +1,43 @@
+name: TriggerDagRunOperator
+description: Starts a run of another DAG, and can wait for it to end.
+module: airflow.providers.standard.operators.trigger_dagrun.TriggerDagRunOperator
+replaces:
+  - airflow.operators.trigger_dagrun.TriggerDagRunOperator
+  - airflow.operators.dagrun_operator.TriggerDagRunOperator
+tested: built
+schema:
+  type: object
+  required: [trigger_dag_id]
+  properties:
+    trigger_dag_id:
+      description: One of the team's DAGs, or one that another team shares.
+      type: string
+      minLength: 1
+    conf:
+      description: The run's configuration, which goes over its DAG's `params`.
+      type: object
+    logical_date:
+      description: The run's logical date, such as `{{ logical_date }}`. By default, now.
+      type: string
+    reset_dag_run:
+      description: If the run exists, clear it and run it again.
+      type: boolean
+    skip_when_already_exists:
+      description: If the run exists, skip this task instead of failing it.
+      type: boolean
+    trigger_run_id:
+      description: The run's id. By default, Airflow makes one from the logical date.
+      type: string
+      minLength: 1
+    wait_for_completion:
+      description: Wait for the run, and fail if it fails.
+      type: boolean
+    poke_interval:
+      description: The time between two looks at the run.
+      format: seconds
+renamed: {execution_date: logical_date}
+templated: [conf, logical_date, trigger_run_id]
+files: {}
+example:
+  trigger_dag_id: report
+  conf: {day: "{{ ds }}"}

@@ -1,0 +1,34 @@
+"""Waits for a time of day."""
+
+from datetime import UTC, datetime, time
+from typing import Any
+
+from airflow.providers.common.compat.sdk import BaseSensorOperator
+
+
+class TimeOfDaySensor(BaseSensorOperator):
+    """Waits for `target_time` on the day that the run was due, in the DAG's zone.
+
+    Airflow's TimeSensor takes the day on which the file is parsed, so a run that is late, repeated or
+    rescheduled past midnight waits for the wrong day.
+    """
+
+    def __init__(self, *, target_time: time, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.target_time = target_time
+
+    def poke(self, context: Any) -> bool:
+        zone = self.dag.timezone
+        moment = datetime.combine(_due(context["dag_run"]).astimezone(zone).date(), self.target_time, zone)
+        self.log.info("Waiting until %s", moment)
+        return datetime.now(UTC) >= moment
+
+
+def _due(run: Any) -> datetime:
+    # Airflow 2 has no run_after. There, a manual run's interval is the last whole one, which may be long past.
+    on_airflow_2 = not hasattr(run, "run_after")
+    if on_airflow_2:
+        due: datetime = run.logical_date if run.run_type == "manual" else run.data_interval_end
+    else:
+        due = run.run_after
+    return due

@@ -1,0 +1,122 @@
+"""What an operator's constructor takes, followed through the classes to which it passes `**kwargs`."""
+
+import ast
+import inspect
+import pkgutil
+import re
+import textwrap
+from dataclasses import dataclass
+from typing import Any
+
+from airflow.providers.common.compat.sdk import BaseOperator
+
+_CONNECTION = re.compile(r"conn_id$|^conn_name$")
+_DOCUMENTED = re.compile(r"^:param (?:\S+ )?(\w+):(.*(?:\n[ \t]+.*)*)", re.MULTILINE)
+_NAMED = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
+
+
+class UnusableClass(Exception):
+    """A dotted path that gives no operator class. The text says why."""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    required: bool
+    default: Any = None
+    annotation: str = ""
+    description: str = ""
+    # Taken by every operator, as `retries` is.
+    common: bool = False
+
+    @property
+    def is_connection(self) -> bool:
+        return bool(_CONNECTION.search(self.name))
+
+
+def operator_class(path: str) -> Any:
+    try:
+        found = pkgutil.resolve_name(":".join(path.rsplit(".", 1)))
+    except Exception as error:  # Importing runs the module, which may raise anything.
+        raise UnusableClass(f"cannot import {path}: {error}") from error
+    if not (isinstance(found, type) and issubclass(found, BaseOperator)):
+        raise UnusableClass(f"{path} is not an Airflow operator")
+    return found
+
+
+def parameters(cls: type) -> dict[str, Parameter]:
+    """Every keyword that `cls(...)` accepts, the class's own first."""
+    found: dict[str, Parameter] = {}
+    passed_up: set[str] = set()
+    optional: set[str] = set()
+    positional = 0
+    for owner in cls.__mro__:
+        if "__init__" not in vars(owner):
+            continue
+        init = inspect.unwrap(vars(owner)["__init__"])
+        declared = list(inspect.signature(init).parameters.values())[1:]
+        common = owner in BaseOperator.__mro__ or owner.__name__ == "BaseOperator"
+        for parameter in [each for each in declared if each.kind in _NAMED][positional:]:
+            if parameter.name not in found and parameter.name not in passed_up:
+                has_default = parameter.default is not parameter.empty
+                found[parameter.name] = Parameter(
+                    name=parameter.name,
+                    required=not (has_default or common or parameter.name in optional),
+                    default=parameter.default if has_default else None,
+                    annotation=_annotation(parameter),
+                    description=_description(cls, parameter.name),
+                    common=common,
+                )
+        if common or not any(each.kind is each.VAR_KEYWORD for each in declared):
+            break
+        body = _nodes(init)
+        calls = [node for node in body if isinstance(node, ast.Call) and _method(node) == "__init__"]
+        passed_up |= {keyword.arg for call in calls for keyword in call.keywords if keyword.arg}
+        positional = max(map(_positional_count, calls), default=0)
+        optional |= _set_in_kwargs(body)
+        for name in _kwargs_keys(body, "pop"):
+            found.setdefault(name, Parameter(name, required=False, description=_description(cls, name)))
+    return found
+
+
+def _annotation(parameter: inspect.Parameter) -> str:
+    if parameter.annotation is parameter.empty:
+        return ""
+    text = parameter.annotation
+    return text if isinstance(text, str) else inspect.formatannotation(text)
+
+
+def _description(cls: type, name: str) -> str:
+    for owner in cls.__mro__:
+        for documented, text in _DOCUMENTED.findall(inspect.cleandoc(owner.__doc__ or "")):
+            if documented == name:
+                return " ".join(text.split())
+    return ""
+
+
+def _nodes(function: Any) -> list[ast.AST]:
+    try:
+        return list(ast.walk(ast.parse(textwrap.dedent(inspect.getsource(function)))))
+    except (OSError, TypeError, SyntaxError):
+        return []
+
+
+def _method(call: ast.Call) -> str:
+    return call.func.attr if isinstance(call.func, ast.Attribute) else ""
+
+
+def _positional_count(call: ast.Call) -> int:
+    return sum(not isinstance(each, ast.Starred) and ast.unparse(each) != "self" for each in call.args)
+
+
+def _kwargs_keys(body: list[ast.AST], method: str) -> list[str]:
+    """The names in calls such as `kwargs.pop("name")`."""
+    calls = [node for node in body if isinstance(node, ast.Call) and ast.unparse(node.func) == f"kwargs.{method}"]
+    return [str(key.value) for call in calls for key in call.args[:1] if isinstance(key, ast.Constant)]
+
+
+def _set_in_kwargs(body: list[ast.AST]) -> set[str]:
+    """The names that a constructor supplies with `kwargs["name"] = ...` or `kwargs.setdefault("name", ...)`."""
+    stores = [node for node in body if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store)]
+    keys = [node.slice for node in stores if ast.unparse(node.value) == "kwargs"]
+    return {str(key.value) for key in keys if isinstance(key, ast.Constant)} | set(_kwargs_keys(body, "setdefault"))
