@@ -45,6 +45,7 @@ class Cluster:
     variables: Mapping[str, str] = field(default_factory=dict)
     env: Mapping[str, str] = field(default_factory=dict)  # Goes over every setting made here.
     port: int = field(default_factory=free_port)
+    wrapper: Sequence[str] = ()  # A command that each part is started through.
     processes: dict[str, subprocess.Popen[bytes]] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -116,7 +117,7 @@ class Cluster:
         with ExitStack() as stack:
             # Tasks report to the API server, so it is the first up and the last down.
             for part in sorted(parts, key=lambda part: part not in SERVERS):
-                command = [str(self.venv / "bin/airflow"), *part.split(), *FLAGS.get(part, [])]
+                command = [*self.wrapper, str(self.venv / "bin/airflow"), *part.split(), *FLAGS.get(part, [])]
                 self.processes[part] = stack.enter_context(
                     running(command, self.log_file(part), env=self.environ, cwd=self.home)
                 )
