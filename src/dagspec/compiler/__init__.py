@@ -1,0 +1,1 @@
+"""From a DAG file to dag-factory's config. Imports no Airflow."""

@@ -1,0 +1,1 @@
+"""Adapters that aliases point to."""

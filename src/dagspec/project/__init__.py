@@ -1,0 +1,1 @@
+"""The root, the alias registry, teams and their files."""

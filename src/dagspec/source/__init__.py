@@ -1,0 +1,1 @@
+"""YAML with positions, typed by a schema, and the diagnostics that point into it."""

@@ -1,0 +1,3 @@
+from dagspec.cli.main import main
+
+raise SystemExit(main())

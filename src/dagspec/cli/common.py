@@ -1,0 +1,109 @@
+"""What the verbs share: opening the project, and turning paths into DAG files."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from dagspec.compiler.model import Dag
+from dagspec.compiler.pipeline import compile_file
+from dagspec.project.layout import DagFile
+from dagspec.project.project import Project
+from dagspec.project.root import NoProject, find_root
+from dagspec.source.diagnostics import Diagnostic, Report, quoted, suggest
+
+
+class UsageError(Exception):
+    """Exit status 2."""
+
+
+def add_team_option(parser: argparse.ArgumentParser) -> None:
+    text = "for a team with its own repository: the folder here (or DIR) is that team's, and --root is the platform's"
+    parser.add_argument("--team", dest="own_repository", metavar="NAME[=DIR]", help=text)
+
+
+def open_project(args: argparse.Namespace, paths: Iterable[str] = ()) -> Project:
+    elsewhere = {}
+    if own := getattr(args, "own_repository", None):
+        if not args.root and "DAGSPEC_ROOT" not in os.environ:
+            raise UsageError("--team needs --root, the platform's checkout")
+        team, _, folder = own.partition("=")
+        elsewhere[team] = Path(folder or ".").resolve()
+    try:
+        root = find_root(Path.cwd(), args.root)
+    except NoProject:
+        if args.root or not (first := next(iter(paths), None)):
+            raise
+        root = find_root(Path(first))
+    project = Project(root, elsewhere)
+    for team in elsewhere.keys() - project.folders.keys() if not project.teams.problems.errors else ():
+        raise UsageError(f"teams.yaml has no team {quoted(team)}; {suggest(team, project.folders)}")
+    return project
+
+
+def locate(project: Project, written: str) -> Path:
+    """A path from here or from the root, or a DAG id, as an absolute path under the project's own spelling."""
+    candidates = [Path(os.path.abspath(written)), Path(os.path.abspath(project.root / written))]
+    for path in filter(os.path.lexists, candidates):
+        for home in (*project.elsewhere.values(), project.root):
+            if path.is_relative_to(home):
+                return path
+            real = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+            if real.is_relative_to(home.resolve()):
+                return home / real.relative_to(home.resolve())
+    if file := project.dag_file_of(written):
+        return file.path
+    if any(map(os.path.lexists, candidates)):
+        raise UsageError(f"{written} is outside the project at {project.root}")
+    raise UsageError(f"there is no file, folder or DAG {quoted(written)}")
+
+
+def dag_files_under(project: Project, path: Path) -> list[DagFile]:
+    if not path.is_dir():
+        return [file] if (file := project.dag_file_at(path)) else []
+    folders = project.folders.values()
+    return [
+        file
+        for folder in folders
+        if folder.path.is_relative_to(path) or path.is_relative_to(folder.path)
+        for file in folder.files()
+        if folder.path.is_relative_to(path) or file.path.is_relative_to(path)
+    ]
+
+
+def select_files(project: Project, paths: list[str]) -> list[DagFile]:
+    """The DAG files that the paths name; with no path, all of them."""
+    files: dict[DagFile, None] = {}
+    for written in paths or map(str, project.elsewhere.values() or [project.root]):
+        path = locate(project, written)
+        found = dag_files_under(project, path)
+        if not found and not path.is_dir() and not project.teams.problems.errors:
+            raise UsageError(f"{written} is not a DAG file: those are the YAML files in dags/<team>/, outside configs/")
+        files |= dict.fromkeys(found)
+    return list(files)
+
+
+def compile_one(project: Project, written: str) -> Dag | None:
+    """The DAG of a file or id. Its diagnostics go to stderr, and the result is None if one is an error."""
+    report = Report()
+    report.extend(project.teams.problems.diagnostics)
+    files = select_files(project, [written])
+    if len(files) != 1 and not report.errors:
+        raise UsageError(f"{written} holds {len(files)} DAG files; name one")
+    compiled = compile_file(project, files[0]) if files else None
+    report.extend(compiled.diagnostics if compiled else ())
+    print_diagnostics(report.diagnostics)
+    return compiled.dag if compiled else None
+
+
+def print_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
+    """To stderr, for verbs whose output is something else."""
+    for diagnostic in diagnostics:
+        print(diagnostic, end="\n\n", file=sys.stderr)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"

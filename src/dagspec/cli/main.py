@@ -1,0 +1,80 @@
+"""Picks the verb, and is the one place where an exception becomes a message."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import os
+import sys
+from importlib import import_module
+
+from dagspec.cli.common import UsageError
+from dagspec.project.root import NoProject
+
+# Each is a module here, with `configure(parser)` and `run(args) -> exit status`. Only the one chosen is imported.
+VERBS = {
+    "check": "report every problem, at its line",
+    "compile": "print the dag-factory config",
+    "explain": "show a DAG's next runs, and where each parameter comes from",
+    "diff": "show what changes in the compiled DAGs since a git ref",
+    "graph": "draw a DAG, or the links among DAGs",
+    "run": "run one DAG on this machine",
+    "schema": "write JSON Schemas for editors",
+    "init": "start a project",
+    "new": "add a team or a DAG",
+    "import": "convert dag-factory files",
+    "sync": "bring Airflow and the generated files in line with teams.yaml",
+    "aliases": "list, show, draft and verify aliases",
+}
+
+
+def main(arguments: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    parser = argparse.ArgumentParser(prog="dagspec", description="Short YAML DAGs for Airflow, under team policy.")
+    parser.add_argument("--root", metavar="DIR", help=_ROOT_HELP)
+    verbs = parser.add_subparsers(dest="verb", required=True, metavar="COMMAND")
+    for verb, summary in VERBS.items():
+        command = verbs.add_parser(verb, help=summary, description=summary.capitalize() + ".")
+        if verb == _chosen(arguments):
+            module = import_module(f"dagspec.cli.{'import_' if verb == 'import' else verb}")
+            module.configure(command)
+            _add_root(command)
+    args = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        status: int = module.run(args)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (UsageError, NoProject, OSError) as error:
+        hint = "; run this inside a project, pass --root, or start one with `dagspec init`"
+        print(f"dagspec: {error}{hint if isinstance(error, NoProject) else ''}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+_ROOT_HELP = "the folder that holds teams.yaml (default: found upward from here)"
+
+
+def _chosen(arguments: list[str]) -> str | None:
+    return next(
+        (
+            word
+            for before, word in zip(["", *arguments], arguments, strict=False)
+            if word in VERBS and before != "--root"
+        ),
+        None,
+    )
+
+
+def _add_root(parser: argparse.ArgumentParser) -> None:
+    """At every level, so that --root may stand anywhere on the line."""
+    parser.add_argument("--root", metavar="DIR", default=argparse.SUPPRESS, help=_ROOT_HELP)
+    for action in parser._actions:
+        if isinstance(action, argparse._SubParsersAction):
+            for inner in action.choices.values():
+                _add_root(inner)

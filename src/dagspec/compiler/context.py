@@ -1,0 +1,20 @@
+"""What the stages share while one file compiles."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from dagspec.compiler.references import References
+from dagspec.project.layout import DagFile
+from dagspec.project.project import Project
+from dagspec.project.teams import Team
+from dagspec.source.diagnostics import Report
+
+
+@dataclass(eq=False)
+class Context:
+    project: Project
+    team: Team
+    file: DagFile
+    report: Report
+    references: References

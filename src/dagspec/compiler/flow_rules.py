@@ -1,0 +1,55 @@
+"""Branches, and the combinations of trigger rules that Airflow refuses."""
+
+from __future__ import annotations
+
+from dagspec.compiler.edges import first_tasks
+from dagspec.compiler.entries import Entries, Entry
+from dagspec.compiler.model import Dag, Task
+from dagspec.source.diagnostics import Report
+from dagspec.source.nodes import Scalar, as_list
+
+Branches = list[tuple[Task, str, list[Entry]]]
+
+
+def find_branches(entries: Entries, report: Report) -> Branches:
+    """The entries that each branch can choose. Each is made to wait for the branch, or it could not be skipped."""
+    branches: Branches = []
+    for entry in entries.values():
+        for name in entry.task.alias.branch_parameters if entry.task else ():
+            assert entry.task
+            targets = []
+            for node in as_list(entry.task.params.written(name)):
+                if isinstance(node, Scalar) and (
+                    target := entries.require(node.text, entry.level, entry, node, report)
+                ):
+                    target.waits_for.setdefault(entry, node)
+                    targets.append(target)
+            if targets:
+                branches.append((entry.task, name, targets))
+    return branches
+
+
+def name_branch_targets(branches: Branches) -> None:
+    for task, name, targets in branches:
+        ids = [task_id for target in targets for task_id in first_tasks(target)]
+        task.params[name] = ids[0] if len(ids) == 1 and isinstance(task.params[name], str) else ids
+
+
+def check_trigger_rules(dag: Dag, report: Report) -> None:
+    for task in dag.tasks.values():
+        rule = task.params.get("trigger_rule", "all_success")
+        if rule == "all_success":
+            continue
+        if task.role == "teardown":
+            reason = "a teardown task has a rule of its own"
+        elif dag.settings.get("fail_fast"):
+            reason = 'the DAG has "fail_fast"'
+        elif any(dag.tasks[name].role == "setup" for name in task.upstream if name in dag.tasks):
+            reason = "the task follows a setup task"
+        elif rule == "always" and task.repeats_for:
+            reason = "the task needs another's output to know how often to run"
+        else:
+            continue
+        origin = task.params.origins["trigger_rule"]
+        at = origin.node if origin.layer == "file" else task.node
+        report.error(at, "invalid-value", f"the trigger rule cannot be {rule}: {reason}", 'remove "trigger_rule"')

@@ -1,0 +1,223 @@
+"""A task's parameters: the alias's defaults, then the team's, the file's and the task's own."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from functools import partial
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from dagspec.compiler.context import Context
+from dagspec.compiler.entries import Entries, Entry
+from dagspec.compiler.files import with_files
+from dagspec.compiler.hints import is_forbidden, report_stray_key, runs_code
+from dagspec.compiler.model import Layer, Task, Values
+from dagspec.compiler.outputs import Outputs
+from dagspec.compiler.pitfalls import check_as_written, has_jinja, refuse_jinja, refuse_jinja_in_keys, scalars_in
+from dagspec.compiler.recipes import report_missing, with_current_names
+from dagspec.compiler.references import Bound, Fetch, Scope
+from dagspec.compiler.templates import check_template, is_template
+from dagspec.project.alias import Alias
+from dagspec.project.definitions import DAG_KEYS, POLICY_TASK_KEYS, TASK_KEYS, TASK_SHAPE
+from dagspec.project.teams import Team
+from dagspec.source import scalars
+from dagspec.source.diagnostics import Report, quoted
+from dagspec.source.keys import Schema, respelled
+from dagspec.source.nodes import Mapping, Node, Scalar, Sequence
+from dagspec.source.typed import check_other_keywords, convert
+
+_TEXT: Schema = {"type": "string", "minLength": 1}
+# A team's defaults for an alias are the same in all its DAGs. They go when the reading of the project does.
+_PLATFORM_DEFAULTS: WeakKeyDictionary[Team, dict[tuple[Any, ...], Values]] = WeakKeyDictionary()
+
+
+def read_parameters(entries: Entries, run_params: Collection[str] | None, context: Context) -> None:
+    reader = _Reader(entries, run_params, context)
+    reader.outputs.bind_repeats()
+    tasks = [entry for entry in entries.values() if entry.task]
+    for entry in tasks:
+        reader.read(entry)
+    reader.outputs.check_kept()
+    reader.check_defaults_are_used(tasks, all_known=not any(entry.is_broken for entry in entries.values()))
+
+
+def platform_value(name: str, written: Node, alias: Alias, context: Context) -> Any:
+    """A value from an alias or teams.yaml, typed as the alias types that parameter."""
+    schema = alias.schema.get("properties", {}).get(name) or alias.settable.get(name) or POLICY_TASK_KEYS.get(name, {})
+    node = context.references.resolved(written, Scope())
+    return convert(node, _or_null(schema), context.report, quoted(name)) if node else None
+
+
+def _or_null(schema: Schema) -> Schema:
+    return (
+        {**schema, "type": [schema["type"], "null"]}
+        if schema.get("type") in ("string", "integer", "number")
+        else schema
+    )
+
+
+class _Reader:
+    def __init__(self, entries: Entries, run_params: Collection[str] | None, context: Context) -> None:
+        self.entries, self.run_params, self.context, self.report = entries, run_params, context, context.report
+        self.outputs = Outputs(entries, context.report)
+        self.used_defaults: set[tuple[int, int]] = set()
+
+    def read(self, entry: Entry) -> None:
+        task, body = entry.task, entry.body
+        assert task and body and isinstance(body.node, Mapping)
+        alias, errors = task.alias, self.report.errors
+        task.params = Values(self.platform_defaults(alias))
+
+        written: dict[str, Bound] = {}
+        for defaults in entry.defaults:
+            assert isinstance(defaults.node, Mapping)
+            for key, value in self.as_known(defaults.node, alias).pairs():
+                if key.text in alias.settable and not _is_off_limits(key.text, alias):
+                    written[key.text] = Bound(value, defaults.scope)
+                    self.used_defaults.add((key.line, key.column))
+        own, hints = self.as_known(body.node, alias), ""
+        for key, value in own.pairs():
+            if key.text in TASK_SHAPE:
+                continue
+            if self.may_write(key, alias):
+                written[key.text] = Bound(value, body.scope)
+                if alias.parameters.get(key.text, {}).get("deprecated"):
+                    hint = alias.parameters[key.text].get("description", "")
+                    self.report.warning(key, "deprecated", f"{quoted(key.text)} is deprecated", hint)
+            elif key.text in alias.defaults.values or key.text in alias.data.get("from_policy", ()):
+                message = f"{quoted(key.text)} is fixed for {alias.name}"
+                self.report.error(key, "forbidden-key", message, "only the platform team can change it")
+            else:
+                hints += report_stray_key(key, alias.name, alias.task_keys, self.report, "unknown-parameter")
+
+        fetch = partial(self.outputs.fetch, entry)
+        # `params` first, since the templates in the others may read them.
+        for name in sorted(written, key="params".__ne__) if "params" in written else written:
+            self.read_value(task, name, written[name], fetch)
+        self.read_role(entry, own, body.scope)
+        broken = written if self.report.errors != errors else {}
+        report_missing(alias, {**task.params, **broken}, hints, entry.key, self.report)
+        if self.report.errors == errors:
+            particular = {name: value for name, value in task.params.items() if name in alias.parameters}
+            check_other_keywords(particular, entry.key, alias.schema, self.report, alias.name)
+
+    def as_known(self, mapping: Mapping, alias: Alias) -> Mapping:
+        return with_current_names(respelled(mapping, alias.task_keys, self.report), alias, self.report)
+
+    def may_write(self, key: Scalar, alias: Alias) -> bool:
+        name = key.text
+        if name in alias.settable:
+            return not _is_off_limits(name, alias)
+        fixed = (*alias.defaults.values, *alias.data.get("from_policy", ()), *alias.data.get("map", {}).values())
+        is_taken = name in DAG_KEYS or any(name == other.partition(".")[0] for other in fixed if other)
+        return alias.is_open and name.isidentifier() and not is_forbidden(name) and not is_taken
+
+    def read_value(self, task: Task, name: str, written: Bound, fetch: Fetch) -> None:
+        alias, errors = task.alias, self.report.errors
+        for scalar in scalars_in(written.node):
+            if isinstance(scalars.untyped(scalar), str) and name not in TASK_KEYS:
+                check_as_written(scalar, name, self.report)
+        resolve = partial(self.context.references.resolved, scope=written.scope, fetch=fetch)
+        node = resolve(written.node)
+        if node and node is not written.node:
+            for scalar in scalars_in(node):
+                if scalar.source is not written.node.source:  # from a config file
+                    check_as_written(scalar, name, self.report)
+        if not node or self.report.errors != errors:
+            return
+
+        if name in alias.connections or name.endswith("conn_id"):
+            schema = _TEXT  # whatever it says, policy decides
+        else:
+            others = alias.schema.get("additionalProperties")
+            schema = alias.settable.get(name) or (
+                others if isinstance(others, dict) and name not in alias.settable else {}
+            )
+            node = self.with_templates_checked(task, name, node, resolve)
+        if node and self.report.errors == errors:
+            value = convert(node, schema, self.report, quoted(name))
+            if self.report.errors == errors:
+                task.params.set(name, value, "file", node)
+
+    def with_templates_checked(self, task: Task, name: str, node: Node, resolve: Any) -> Node | None:
+        alias = task.alias
+        renders = alias.renders(name)
+        if name == "doc_md":
+            return node
+        extension = alias.file_extension(name)
+        if extension or renders is not False:
+            node = self.pasted(node, extension, resolve)
+        refuse_jinja_in_keys(node, self.report)
+        if renders is False:
+            rendered = ", ".join(alias.data.get("templated", ()))
+            refuse_jinja(node, name, self.report, f"{alias.name} renders only: {rendered}" if rendered else "")
+            return node
+        for scalar in scalars_in(node):
+            if is_template(scalar.text):
+                params = None if self.run_params is None else {*self.run_params, *(task.params.get("params") or ())}
+                check_template(scalar, params, self.entries, self.context)
+                if renders is None and has_jinja(scalar.text):
+                    task.presumed_templated[name] = scalar
+        return node
+
+    def pasted(self, node: Node, extension: str | None, resolve: Any) -> Node:
+        if isinstance(node, Sequence):
+            return Sequence(
+                node.source, node.line, node.column, [self.pasted(item, extension, resolve) for item in node.items]
+            )
+        if isinstance(node, Mapping):
+            values = {name: self.pasted(value, None, resolve) for name, value in node.values.items()}
+            return Mapping(node.source, node.line, node.column, values, node.keys)
+        assert isinstance(node, Scalar)
+        return with_files(node, extension, resolve, self.context) or node.saying("")
+
+    def read_role(self, entry: Entry, body: Mapping, scope: Scope) -> None:
+        assert entry.task
+        for role in ("setup", "teardown"):
+            node = self.context.references.resolved(body.values[role], scope) if role in body.values else None
+            value = convert(node, TASK_SHAPE[role], self.report, quoted(role)) if node else None
+            if not node or not value or (isinstance(value, str) and scalars.boolean(value) is False):
+                continue
+            if entry.task.role:
+                self.report.error(node, "invalid-value", "a task cannot be both a setup and a teardown")
+            entry.task.role = role
+            if isinstance(value, str) and not scalars.boolean(value):
+                setup = self.entries.require(value, entry.level, entry, node, self.report)
+                if setup and setup.task:
+                    entry.waits_for[setup] = node
+                    setup.task.role = setup.task.role or "setup"
+                elif setup and setup.children:
+                    self.report.error(node, "invalid-value", "a setup must be one task")
+
+    def platform_defaults(self, alias: Alias) -> Values:
+        cache = _PLATFORM_DEFAULTS.setdefault(self.context.team, {})
+        key = (alias, *self.context.references.config_versions.items())
+        if key in cache:
+            return cache[key]
+        values, errors = Values(), self.report.errors
+        team_defaults = with_current_names(self.context.team.node.child("default_args"), alias, Report())
+        layers: list[tuple[Mapping, Layer]] = [(alias.defaults, "alias"), (team_defaults, "team default")]
+        for mapping, layer in layers:
+            for name, written in mapping.values.items():
+                if layer == "alias" or name in alias.settable:
+                    values.set(name, platform_value(name, written, alias, self.context), layer, written)
+        if self.report.errors == errors:
+            cache[key] = values
+        return values
+
+    def check_defaults_are_used(self, tasks: list[Entry], *, all_known: bool) -> None:
+        known = {name for entry in tasks if entry.task for name in entry.task.alias.settable} or set(TASK_KEYS)
+        for mapping in {defaults.node: None for entry in self.entries.values() for defaults in entry.defaults}:
+            assert isinstance(mapping, Mapping)
+            for key, _ in respelled(mapping, TASK_KEYS, Report()).pairs():
+                name = key.text
+                if (key.line, key.column) in self.used_defaults or name in TASK_KEYS or name.endswith("conn_id"):
+                    continue
+                if all_known or name in DAG_KEYS or is_forbidden(name):
+                    report_stray_key(key, '"default_args"', known, self.report)
+
+
+def _is_off_limits(name: str, alias: Alias) -> bool:
+    """No schema can open an alert's key, nor one that runs code unless the alias admits to running code."""
+    target = alias.target(name) or ""
+    return "_callback" in target or (runs_code(target) and not alias.data.get("runs_code"))

@@ -1,0 +1,92 @@
+"""The one compiler, behind the command line and Airflow alike."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from dagspec.compiler.assets import check_assets
+from dagspec.compiler.context import Context
+from dagspec.compiler.document import check_name, read_settings, read_top_level
+from dagspec.compiler.edges import draw_edges
+from dagspec.compiler.expand import expand
+from dagspec.compiler.flow_rules import check_trigger_rules, find_branches, name_branch_targets
+from dagspec.compiler.model import Dag
+from dagspec.compiler.parameters import read_parameters
+from dagspec.compiler.policy.bounds import check_bounds
+from dagspec.compiler.policy.connections import force_connections
+from dagspec.compiler.policy.forced import apply_size, force_parameters, force_settings
+from dagspec.compiler.policy.hook import run_hook
+from dagspec.compiler.policy.other_dags import link_other_dags
+from dagspec.compiler.references import References, TooLarge
+from dagspec.compiler.run_params import read_run_params
+from dagspec.compiler.schedule import read_schedule
+from dagspec.project.layout import DagFile
+from dagspec.project.project import Project
+from dagspec.source.diagnostics import Diagnostic, Problem, Report
+from dagspec.source.nodes import Node, Source
+from dagspec.source.reader import parse, read_source
+
+
+class Compiled(NamedTuple):
+    file: DagFile
+    dag: Dag | None  # None if there is an error
+    diagnostics: list[Diagnostic]
+
+
+def compile_file(project: Project, file: DagFile, text: str | None = None) -> Compiled:
+    """`text`, if given, stands in for what the file holds."""
+    report, dag = Report(), None
+    team = project.teams.get(file.folder.team, report)
+    check_name(file, report)
+    source = _read(file, report) if text is None else Source(file.name, text)
+    document = parse(source, report) if source else None
+    if team and document:
+        try:
+            dag = _compile(document, Context(project, team, file, report, References(project, team, report)))
+        except TooLarge as stop:
+            stop.problem.report(report, stop.node or document)
+    return Compiled(file, None if report.errors else dag, report.diagnostics)
+
+
+def _read(file: DagFile, report: Report) -> Source | None:
+    try:
+        return read_source(file.folder.inside(file.relative), file.name, report)
+    except Problem as problem:
+        problem.report(report, Source(file.name).at())
+        return None
+
+
+def _compile(document: Node, context: Context) -> Dag | None:
+    report = context.report
+    top = read_top_level(document, context)
+    if not top:
+        return None
+    settings = read_settings(top, context)
+    dag = Dag(context.file.dag_id, context.team, context.file, document, read_schedule(settings, report), settings)
+    read_run_params(dag, report)
+
+    entries = expand(top, context)
+    read_parameters(entries, settings.get("params", ()), context)
+    branches = find_branches(entries, report)
+    dag.tasks = draw_edges(entries, report)
+    name_branch_targets(branches)
+    if not dag.tasks and not report.errors:
+        report.warning(document, "no-tasks", "every task of this DAG is left out, so its runs will do nothing")
+
+    check_bounds(dag, context)
+    for task in dag.tasks.values():
+        link_other_dags(dag, task, context)
+        apply_size(task, context)
+    before = dict(settings)
+    if "hook" in context.team.data and not report.errors:
+        run_hook(dag, context)
+
+    force_settings(dag, context)
+    if settings != before:
+        dag.schedule = read_schedule(settings, report)
+    for task in dag.tasks.values():
+        force_parameters(task, context)
+        force_connections(task, context)
+    check_trigger_rules(dag, report)
+    check_assets(dag, context)
+    return dag

@@ -1,0 +1,89 @@
+"""Text that YAML or Airflow would take differently from how it reads."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from dagspec.source.diagnostics import Report, quoted
+from dagspec.source.nodes import Late, Mapping, Node, Scalar, Sequence
+
+_JINJA = re.compile(r"\{\{(?:(?!\{\{).)*?\}\}|\{%(?:(?!\{%).)*?%\}", re.DOTALL)
+_CUT = re.compile(r"\s+#[^\s#]")
+_QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
+_SQL_COMMENT = re.compile(r"--")
+_SHELL_COMMENT = re.compile(r"(?<!\S)#")
+
+
+def scalars_in(node: Node) -> Iterator[Scalar]:
+    if isinstance(node, Scalar):
+        yield node
+    elif isinstance(node, Sequence | Mapping):
+        for child in node.items if isinstance(node, Sequence) else node.values.values():
+            yield from scalars_in(child)
+
+
+def has_jinja(text: str) -> bool:
+    return "{" in text and bool(_JINJA.search(text))
+
+
+def refuse_jinja(node: Node, name: str, report: Report, hint: str = "") -> None:
+    for scalar in scalars_in(node):
+        if has_jinja(scalar.text):
+            what = "a task's output cannot be used" if isinstance(scalar, Late) else "Jinja is not rendered"
+            hint = hint or "write a fixed value; ${{ vars.x }} works everywhere"
+            report.error(scalar, "not-templated", f"{what} in {quoted(name)}", hint)
+
+
+def refuse_jinja_in_keys(node: Node, report: Report) -> None:
+    if isinstance(node, Mapping):
+        for key, value in node.pairs():
+            if has_jinja(key.text):
+                report.error(key, "not-templated", "Jinja is not rendered in a key, only in a value")
+            refuse_jinja_in_keys(value, report)
+    elif isinstance(node, Sequence):
+        for item in node.items:
+            refuse_jinja_in_keys(item, report)
+
+
+def check_as_written(node: Scalar, name: str, report: Report) -> None:
+    """Looks at the file's own lines, since the value no longer shows what YAML did to them."""
+    lines = node.source.lines
+    if node.end_line >= len(lines):
+        return
+    if not node.style and node.text and (cut := _CUT.match(lines[node.end_line], node.end_column)):
+        at = node.source.at(node.end_line, cut.end() - 2, len(lines[node.end_line]) - cut.end() + 2)
+        hint = 'put the value in quotes; or, if this is a comment, put a space after the "#"'
+        report.warning(at, "cut-at-hash", 'YAML cuts the text at " #" and takes the rest as a comment', hint)
+    if node.end_line > node.line and node.style != "|":
+        if "sql" in name or "query" in name:
+            _check_folding(node, _SQL_COMMENT, report)
+        elif "command" in name or "script" in name:
+            _check_folding(node, _SHELL_COMMENT, report)
+
+
+def _check_folding(node: Scalar, comment: re.Pattern[str], report: Report) -> None:
+    lines = node.source.lines[node.line : node.end_line + 1]
+    first, indent = 0, None
+    if node.style == ">":
+        first, lines[-1] = 1, lines[-1][: node.end_column]
+        indent = next((_indent(line) for line in lines[1:] if line.strip()), 0)
+    else:
+        lines[-1] = lines[-1][: node.end_column - len(node.style)]
+        lines[0] = " " * (node.column + len(node.style)) + lines[0][node.column + len(node.style) :]
+    for number in range(first, len(lines) - 1):
+        line, following = lines[number], lines[number + 1]
+        # Under ">", a line that is indented further keeps its line breaks.
+        folds = following.strip() and (indent is None or _indent(line) == _indent(following) == indent)
+        found = comment.search(_QUOTED.sub(lambda text: "_" * len(text[0]), line))
+        if folds and found and not comment.match(following.lstrip()):
+            at = node.source.at(node.line + number, found.start(), len(line) - found.start())
+            message = "YAML joins these lines into one, so the next line becomes part of this comment"
+            report.error(
+                at, "folded-comment", message, 'write the text on the lines under "|", which keeps line breaks'
+            )
+            return
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))

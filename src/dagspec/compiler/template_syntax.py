@@ -1,0 +1,227 @@
+"""Walks a template's syntax tree, and holds it to the names in template_names.py."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from functools import lru_cache
+from typing import NamedTuple
+
+from jinja2 import Environment, TemplateSyntaxError, nodes
+
+from dagspec.compiler import template_names as allowed
+from dagspec.compiler.template_names import DATA, DATE, TEXT
+from dagspec.source.diagnostics import Problem, quoted, suggest
+
+_JINJA = Environment(extensions=["jinja2.ext.do"])
+_IN_BLOCKS = {"loop": nodes.For, "caller": nodes.Macro, "varargs": nodes.Macro, "kwargs": nodes.Macro}
+_VARIABLES = ("var.value", "var.json")
+_CALLED = ("ti.xcom_pull", "var.value.get", "var.json.get")
+_STEPS = {
+    ".".join(path.split(".")[:end]) for path in (*allowed.PATHS, *_CALLED) for end in range(1, path.count(".") + 1)
+}
+
+
+class Finding(NamedTuple):
+    """A problem; or else a param, variable, task or dag whose name only the caller can judge."""
+
+    kind: str
+    name: str
+    line: int  # of the text, from 0
+    problem: Problem | None = None
+
+
+@lru_cache(maxsize=4096)
+def analyse(text: str) -> list[Finding]:
+    try:
+        template = _JINJA.parse(text)
+        walker = _Walker(template)
+        walker.value(template)
+    except TemplateSyntaxError as error:
+        hint = "close each {{ with }}; put text that only looks like Jinja between {% raw %} and {% endraw %}"
+        problem = Problem("template-syntax", f"this is not valid Jinja: {error.message}", hint)
+        return [Finding("problem", "{", error.lineno - 1, problem)]
+    except (RecursionError, ValueError):
+        return [Finding("problem", "{", 0, Problem("too-deep", "an expression here is too long or too deep"))]
+    return walker.findings
+
+
+class _Walker:
+    """Gives each expression a kind: text, date, data, or the path so far into a guarded object."""
+
+    def __init__(self, template: nodes.Template) -> None:
+        self.findings: list[Finding] = []
+        self.own_names = {name.name for name in template.find_all(nodes.Name) if name.ctx != "load"}
+        self.own_names |= {macro.name for macro in template.find_all(nodes.Macro)}
+        self.own_names |= {name for name, block in _IN_BLOCKS.items() if template.find(block)}
+        self.own_names -= allowed.GUARDED | allowed.FORBIDDEN
+        self.may_be_missing: nodes.Node | None = None
+
+    def refuse(self, node: nodes.Node, name: str, code: str, message: str, hint: str = "") -> str:
+        self.findings.append(Finding("problem", name, (node.lineno or 1) - 1, Problem(code, message, hint)))
+        return DATA
+
+    def unknown(self, node: nodes.Node, name: str, message: str, choices: Collection[str]) -> str:
+        hint = suggest(name, choices) if len(self.findings) < 100 else ""
+        return self.refuse(node, name, "template-name", message, hint)
+
+    def forbid(self, node: nodes.Node, name: str, what: str, hint: str = "") -> str:
+        hint = hint or "templates may use dates, params, the team's variables and the DAG's own XComs"
+        return self.refuse(node, name, "template-forbidden", f"a template may not use {what}", hint)
+
+    def mention(self, kind: str, node: nodes.Node, name: object) -> str:
+        self.findings.append(Finding(kind, str(name), node.lineno - 1))
+        return DATA
+
+    def value(self, node: nodes.Node) -> str:
+        """The kind of something that is used as a value, which no guarded object may be."""
+        kind = self.kind(node)
+        return kind if kind in (TEXT, DATE, DATA) else self.forbid(node, kind.partition(".")[0], f"{kind} in this way")
+
+    def kind(self, node: nodes.Node) -> str:
+        if isinstance(node, nodes.Name):
+            return self.name(node)
+        if isinstance(node, nodes.Getattr):
+            return self.attribute(node, node.attr)
+        if isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Const) and isinstance(node.arg.value, str):
+            return self.attribute(node, node.arg.value)
+        if isinstance(node, nodes.Call):
+            return self.call(node)
+        if isinstance(node, nodes.Include | nodes.Import | nodes.FromImport | nodes.Extends | nodes.Block):
+            hint = 'to share text or macros, write {% include "name.sql" %}, with a fixed name'
+            return self.forbid(node, "{%", "this tag", hint)
+        if isinstance(node, nodes.Filter):
+            self.filter(node)
+        elif isinstance(node, nodes.Test) and node.name not in _JINJA.tests:
+            self.unknown(node, node.name, f"Jinja has no test {quoted(node.name)}", _JINJA.tests)
+        if isinstance(node, nodes.Filter | nodes.Test) and node.name in ("default", "d", "defined", "undefined"):
+            self.may_be_missing = node.node
+        for child in node.iter_child_nodes():
+            self.value(child)
+        return DATA
+
+    def name(self, node: nodes.Name) -> str:
+        name = node.name
+        if name in allowed.FORBIDDEN or (name in allowed.GUARDED and node.ctx != "load"):
+            return self.forbid(node, name, f"the name {quoted(name)}")
+        if name in self.own_names:
+            return DATA
+        if name in allowed.GUARDED:
+            return "ti" if name == "task_instance" else name
+        if name in allowed.NAMES:
+            return allowed.NAMES[name]
+        if name in allowed.REPLACED:
+            return self.replaced(node, name)
+        if name in ("item", "vars", "team", "configs", "tasks", "args"):
+            return self.refuse(
+                node, name, "template-name", f"Jinja has no {quoted(name)}", f"write ${{{{ {name} }}}}, with a $"
+            )
+        return self.unknown(node, name, f"templates have no {quoted(name)}", allowed.VISIBLE | self.own_names)
+
+    def replaced(self, node: nodes.Node, path: str) -> str:
+        message, hint = (
+            f"{quoted(path)} does not work on every supported Airflow",
+            f"write {{{{ {allowed.REPLACED[path]} }}}}",
+        )
+        return self.refuse(node, path.rpartition(".")[2], "template-version", message, hint)
+
+    def attribute(self, node: nodes.Getattr | nodes.Getitem, name: str) -> str:
+        owner = self.kind(node.node)
+        path = f"{owner}.{name}"
+        if name.startswith("_") and (isinstance(node, nodes.Getattr) or name.startswith("__") or owner != DATA):
+            return self.forbid(node, name, quoted(name))
+        if owner in (TEXT, DATE):
+            known = allowed.TEXT_METHODS if owner == TEXT else allowed.DATE_ATTRIBUTES
+            if name in allowed.DATE_ATTRIBUTES - known:
+                return self.refuse(
+                    node,
+                    name,
+                    "template-name",
+                    f"this is text, so it has no {quoted(name)}",
+                    "logical_date is the date",
+                )
+            return DATA if name in known else self.unknown(node, name, f"a {owner} has no {quoted(name)}", known)
+        if owner == DATA:
+            is_param = (
+                isinstance(node.node, nodes.Name) and node.node.name == "params" and "params" not in self.own_names
+            )
+            if is_param and isinstance(node, nodes.Getattr) and hasattr(dict, name):
+                return self.refuse(node, name, "template-name", f"params.{name} is a method", f"write params['{name}']")
+            return self.mention("param", node, name) if is_param and node is not self.may_be_missing else DATA
+        if path in allowed.PATHS:
+            return allowed.PATHS[path]
+        if path in _STEPS or path in _CALLED:
+            return path
+        if owner in _VARIABLES:
+            return self.mention("variable", node, name)
+        if path in allowed.REPLACED:
+            return self.replaced(node, path)
+        choices = [known for known in (*allowed.PATHS, *_CALLED, *_VARIABLES) if known.startswith(f"{owner}.")]
+        return self.forbid(node, name, path, suggest(path, choices))
+
+    def call(self, node: nodes.Call) -> str:
+        callee = node.node
+        if isinstance(callee, nodes.Getattr) and isinstance(callee.node, nodes.Name) and callee.node.name == "params":
+            self.name(callee.node)
+            kind, is_listed = DATA, callee.attr in ("get", "items", "keys", "values")
+        else:
+            found = len(self.findings)
+            kind = self.kind(callee)
+            is_listed = any(finding.problem for finding in self.findings[found:]) or _is_listed(callee, self.own_names)
+        if kind == "ti.xcom_pull":
+            self.xcom_pull(node)
+        elif kind in _CALLED:
+            first = node.args[0] if node.args else None
+            if not isinstance(first, nodes.Const) or node.dyn_args or node.dyn_kwargs:
+                self.forbid(node, "get", "a variable whose name is worked out", "write the name in quotes")
+            else:
+                self.mention("variable", node, first.value)
+        elif kind not in (TEXT, DATE, DATA):
+            self.forbid(node, kind.partition(".")[0], f"{kind} in this way")
+        elif not is_listed:
+            name = getattr(callee, "attr", None) or getattr(callee, "name", "(")
+            self.forbid(node, name, f"{name}()", suggest(name, allowed.METHODS))
+        for argument in node.iter_child_nodes(exclude=("node",)):
+            self.value(argument)
+        return DATA
+
+    def xcom_pull(self, node: nodes.Call) -> None:
+        if len(node.args) > 1 or node.dyn_args or node.dyn_kwargs:
+            self.forbid(node, "xcom_pull", "xcom_pull with unnamed arguments", "name each one, as in key='rows'")
+        for name, argument in (
+            *(("task_ids", first) for first in node.args[:1]),
+            *((kw.key, kw.value) for kw in node.kwargs),
+        ):
+            if name == "dag_id" and isinstance(argument, nodes.Const):
+                self.mention("dag", node, argument.value)
+            elif name not in allowed.XCOM_ARGUMENTS:
+                self.forbid(node, name, f"xcom_pull with this {quoted(name)}")
+            elif name == "task_ids" and not any(kw.key == "dag_id" for kw in node.kwargs):
+                for task in argument.items if isinstance(argument, nodes.List | nodes.Tuple) else [argument]:
+                    if isinstance(task, nodes.Const) and task.value is not None:
+                        self.mention("task", node, task.value)
+
+    def filter(self, node: nodes.Filter) -> None:
+        names = [node.name]
+        if node.name == "map" and (node.args or node.dyn_args):
+            first = node.args[0] if node.args else None
+            names.append(str(first.value) if isinstance(first, nodes.Const) and first.value != "map" else "attr")
+        for name in names:
+            if name in _JINJA.filters and name not in allowed.FILTERS:
+                self.forbid(node, name, f"the filter {quoted(name)}")
+            elif name not in allowed.FILTERS:
+                self.unknown(node, name, f"there is no filter {quoted(name)}", allowed.FILTERS)
+        if node.name.startswith(("ds", "ts")) and isinstance(node.node, nodes.Name):
+            if node.node.name not in self.own_names and allowed.NAMES.get(node.node.name) == TEXT:
+                message = f"{node.node.name} is text, and the filter {quoted(node.name)} needs a date"
+                self.refuse(node, node.name, "template-name", message, f"write logical_date | {node.name}")
+
+
+def _is_listed(callee: nodes.Node, own_names: Collection[str]) -> bool:
+    if isinstance(callee, nodes.Name):
+        return callee.name in own_names or callee.name in ("range", "dict", "namespace")
+    steps = []
+    while isinstance(callee, nodes.Getattr):
+        steps.append(callee.attr)
+        callee = callee.node
+    path = ".".join([getattr(callee, "name", ""), *reversed(steps)])
+    return bool(steps) and (steps[0] in allowed.METHODS or (path.startswith("macros.") and path in allowed.PATHS))

@@ -1,0 +1,44 @@
+"""Checks the Jinja in a task's parameters against the DAG and the team that it belongs to."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+
+from dagspec.compiler.context import Context
+from dagspec.compiler.template_names import DATA, NAMES
+from dagspec.source.diagnostics import quoted
+from dagspec.source.nodes import Scalar
+
+_OPENS_JINJA = re.compile(r"\{[{%#]")
+# Most templates hold nothing else, and need no parser.
+_BARE_DATE = re.compile(r"(?<!\{)\{\{ *(?:%s) *\}\}" % "|".join(name for name, kind in NAMES.items() if kind != DATA))
+
+
+def is_template(text: str) -> bool:
+    return "{" in text and bool(_OPENS_JINJA.search(text))
+
+
+def check_template(node: Scalar, params: Collection[str] | None, task_ids: Collection[str], context: Context) -> None:
+    """`params` is None if they are unknown."""
+    if not is_template(_BARE_DATE.sub(" ", node.text)):
+        return
+    from dagspec.compiler.template_syntax import analyse
+
+    report, team = context.report, context.team
+    for kind, name, line, problem in analyse(node.text):
+        if problem:
+            problem.report(report, node.find(name, line))
+        elif kind == "param" and params is not None and name not in params:
+            hint = report.suggest(name, params) or f'declare it under "params", as in params: {{{name}: ...}}'
+            report.error(node.find(name, line), "template-name", f"there is no param {quoted(name)}", hint)
+        elif kind == "task" and name not in task_ids:
+            message = f"no task has the id {quoted(name)}"
+            report.error(node.find(name, line), "unknown-task", message, report.suggest(name, task_ids))
+        elif kind == "variable" and not team.may_read(name):
+            hint = f'its name must begin with {quoted(team.prefix)}, or be listed under "variables" in teams.yaml'
+            message = f"the team {team.name} may not read the variable {quoted(name)}"
+            report.error(node.find(name, line), "template-forbidden", message, hint)
+        elif kind == "dag" and context.project.teams.owner_of(name) != team.name:
+            message = f"the team {team.name} may not read the XComs of {quoted(name)}"
+            report.error(node.find(name, line), "template-forbidden", message)

@@ -1,0 +1,48 @@
+"""A schedule as an explicit timetable, so that it means the same on every Airflow and under any settings."""
+
+from __future__ import annotations
+
+from dagspec.compiler.model import Call
+from dagspec.compiler.schedule import Schedule
+from dagspec.project.versions import is_airflow_2
+
+# On Airflow 2, and on 3.
+_CLASSES = {
+    "Param": ("airflow.models.param.Param", "airflow.sdk.Param"),
+    "Asset": ("airflow.datasets.Dataset", "airflow.sdk.Asset"),
+    "All": ("airflow.datasets.DatasetAll", "airflow.sdk.AssetAll"),
+    "Any": ("airflow.datasets.DatasetAny", "airflow.sdk.AssetAny"),
+    "AssetOrTime": (
+        "airflow.timetables.datasets.DatasetOrTimeSchedule",
+        "airflow.timetables.assets.AssetOrTimeSchedule",
+    ),
+    "Crons": ("dagspec.runtime.timetable.SeveralCrons", "airflow.timetables.trigger.MultipleCronTriggerTimetable"),
+}
+
+
+def airflow_class(name: str) -> str:
+    return _CLASSES[name][0 if is_airflow_2() else 1]
+
+
+def timetable(schedule: Schedule) -> Call | str:
+    timed = _timed(schedule)
+    if not schedule.assets:
+        return timed or "none"
+    each = tuple(Call(airflow_class("Asset"), (uri,)) for uri in schedule.assets)
+    assets = Call(airflow_class("All" if schedule.needs_all_assets else "Any"), each)
+    if not timed:
+        return assets
+    return Call(
+        airflow_class("AssetOrTime"), (), {"timetable": timed, "datasets" if is_airflow_2() else "assets": assets}
+    )
+
+
+def _timed(schedule: Schedule) -> Call | str | None:
+    if schedule.once:
+        return "@once"
+    if len(schedule.crons) > 1:
+        return Call(airflow_class("Crons"), schedule.crons, {"timezone": schedule.zone})
+    kind = "interval.{}DataIntervalTimetable" if schedule.covers_interval else "trigger.{}TriggerTimetable"
+    if schedule.crons:
+        return Call(f"airflow.timetables.{kind.format('Cron')}", schedule.crons, {"timezone": schedule.zone})
+    return Call(f"airflow.timetables.{kind.format('Delta')}", (schedule.period,)) if schedule.period else None

@@ -1,0 +1,80 @@
+"""`${{ configs.<name> }}`: the team's own file, or else the platform's default."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+
+from dagspec.project.layout import CONFIGS, TeamFolder
+from dagspec.project.teams import Team
+from dagspec.project.versions import pick_version, split_version
+from dagspec.source.diagnostics import Problem, Report, quoted, suggest
+from dagspec.source.nodes import Node, Source
+from dagspec.source.reader import parse, read_source
+
+_EXTENSIONS = (".yaml.j2", ".yml.j2", ".json.j2", ".yaml", ".yml", ".json")
+
+
+def config_files(folder: Path) -> dict[str, list[str]]:
+    """The file names in a folder, by the config that each holds."""
+    found: dict[str, list[str]] = {}
+    for name in sorted(os.listdir(folder)) if folder.is_dir() else ():
+        if extension := next((end for end in _EXTENSIONS if name.lower().endswith(end)), None):
+            found.setdefault(name[: -len(extension)], []).append(name)
+    return found
+
+
+class Configs:
+    def __init__(self, root: Path, team: Team, folder: TeamFolder) -> None:
+        self.defaults = root / "aliases" / "defaults"
+        self.team, self.folder = team, folder
+        # Text to read in place of a team's file, by config name: lets a change be tried before it is written.
+        self.proposed: dict[str, Source] = {}
+        self._loaded: dict[tuple[str, int | None], tuple[Node | None, Report]] = {}
+
+    def get(self, name: str, version: int | None, report: Report) -> Node | None:
+        """None if the file is broken; then `report` gets its problems. Raises Problem if there is no file."""
+        if (name, version) not in self._loaded:
+            own = Report()
+            source = self.proposed.get(name) or self._source(name, version, own)
+            self._loaded[name, version] = (parse(source, own) if source else None), own
+        node, own = self._loaded[name, version]
+        report.extend(own.diagnostics)
+        return None if own.errors else node
+
+    def _source(self, name: str, version: int | None, report: Report) -> Source | None:
+        own = config_files(self.folder.path / CONFIGS)
+        if files := [file for file in own.get(name, ()) if not file.lower().endswith(".j2")]:
+            if len(files) > 1:
+                raise Problem("duplicate-config", f"both {' and '.join(files)} are in {CONFIGS}/", "keep one")
+            relative = f"{CONFIGS}/{files[0]}"
+            return read_source(self.folder.inside(relative), self.folder.label + relative, report)
+
+        defaults = {split_version(stem): files[0] for stem, files in config_files(self.defaults).items()}
+        versions = [number for stem, number in defaults if stem == name]
+        if not versions:
+            known = {*own, *(stem for stem, _ in defaults)} - {name}
+            hint = suggest(name, known) or f"create {self.folder.label}{CONFIGS}/{name}.yaml"
+            raise Problem("missing-file", f"there is no config file {quoted(f'{CONFIGS}/{name}.yaml')}", hint)
+        file = defaults.get((name, pick_version(versions, version)))
+        if not file:
+            hint = suggest("", [str(number) for number in versions if number])
+            raise Problem("missing-file", f"the default config {quoted(name)} has no version {version}", hint)
+        source = read_source(self.defaults / file, f"aliases/defaults/{file}", report, platform=True)
+        return self._rendered(source, report) if source and file.lower().endswith(".j2") else source
+
+    def _rendered(self, source: Source, report: Report) -> Source | None:
+        from jinja2 import StrictUndefined
+        from jinja2.sandbox import SandboxedEnvironment
+
+        environment = SandboxedEnvironment(undefined=StrictUndefined)
+        environment.filters["quote"] = lambda value: json.dumps(value if isinstance(value, list | dict) else str(value))
+        team = {"name": self.team.name, "prefix": self.team.prefix}
+        try:
+            text = environment.from_string(source.text).render(vars=self.team.data.get("vars", {}), team=team)
+        except Exception as error:  # a template can raise anything
+            message = f"this template fails for the team {self.team.name}: {error}"
+            report.error(source.at(getattr(error, "lineno", 1) - 1), "template-syntax", message)
+            return None
+        return Source(source.name, text, platform=True)

@@ -1,0 +1,270 @@
+"""What DAG files, aliases and teams.yaml may hold. `check` and the editor schemas both read these."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from dagspec.source.keys import Schema
+
+
+def _of(kind: str | list[str], description: str = "", **rules: Any) -> Schema:
+    return {"type": kind, **({"description": description} if description else {}), **rules}
+
+
+def _text(description: str = "", **rules: Any) -> Schema:
+    return _of("string", description, minLength=1, **rules)
+
+
+def _count(description: str, minimum: int = 1) -> Schema:
+    return _of("integer", description, minimum=minimum, maximum=1_000_000)
+
+
+def _list(items: Schema, description: str = "", **rules: Any) -> Schema:
+    return _of("array", description, items=items, **rules)
+
+
+def _table(values: Schema | bool, description: str = "") -> Schema:
+    return _of("object", description, additionalProperties=values)
+
+
+def _record(description: str = "", /, *required: str, **properties: Schema) -> Schema:
+    return _of("object", description, properties=properties, required=list(required))
+
+
+def _duration(description: str, *, optional: bool = False) -> Schema:
+    return _of(["string", "number", "null"] if optional else ["string", "number"], description, format="duration")
+
+
+TRIGGER_RULES = (
+    "all_success all_failed all_done all_skipped one_success one_failed one_done none_failed none_skipped "
+    "none_failed_min_one_success always"
+).split()
+
+TASK_KEYS: dict[str, Schema] = {
+    "owner": _text("Who to ask about this task.", maxLength=500),
+    "retries": _count("How many times to try again after a failure.", 0),
+    "retry_delay": _duration("How long to wait before trying again, like 5m."),
+    "retry_exponential_backoff": _of("boolean", "Double the wait after each try."),
+    "max_retry_delay": _duration("The longest wait between tries.", optional=True),
+    "execution_timeout": _duration("Fail a try that takes longer than this.", optional=True),
+    "trigger_rule": _text("Which results of its dependencies let the task run.", enum=TRIGGER_RULES),
+    "depends_on_past": _of("boolean", "Run only if this task succeeded in the previous run."),
+    "wait_for_downstream": _of("boolean", "Also wait for the tasks right after it in the previous run."),
+    "pool": _text("The pool that limits how many tasks run at once.", maxLength=256),
+    "pool_slots": _count("How many of the pool's slots the task takes."),
+    "queue": _text("The worker queue.", maxLength=256),
+    "size": _text("One of the team's named sizes, like large."),
+    "priority_weight": _count("Higher goes first when tasks wait for a slot.", -1_000_000),
+    "weight_rule": _text("How priorities add up.", enum=["downstream", "upstream", "absolute"]),
+    "max_active_tis_per_dag": _count("The most copies of this task at once, over all runs."),
+    "max_active_tis_per_dagrun": _count("The most copies of this task at once in one run."),
+    "do_xcom_push": _of("boolean", "Keep the task's output for other tasks."),
+    "outlets": _list(_text(maxLength=1000), "Assets that this task updates."),
+    "inlets": _list(_text(maxLength=1000), "Assets that this task reads."),
+    "params": _table(True, "Values for {{ params.x }} in this task."),
+    "task_display_name": _text("The task's name in Airflow's UI.", maxLength=250),
+    "doc_md": _text("Notes on the task, in Markdown."),
+}
+
+# Policy may set these; no DAG file may.
+POLICY_TASK_KEYS: dict[str, Schema] = {
+    "executor": _text("One of the executors that Airflow is configured with."),
+    "executor_config": _table(True, "Settings for the executor. `pod_override` takes a Kubernetes pod manifest."),
+    "run_as_user": _text("The Unix user that runs the task."),
+}
+
+_ENTRY_KEYS: dict[str, Schema] = {
+    "task_id": _text("The name of a step."),
+    "dependencies": _list(_text(), "Tasks or groups that must finish first."),
+    "for_each": _of(["array", "object", "string"], "Repeat for each item of a list, a config or a task's output."),
+    "item_id": _text("What names each copy, like ${{ item.table }}."),
+    "item_name": _text("Another name for `item`, for use in a nested for_each.", pattern=r"^[a-z_]\w*$"),
+    "if": _of(["boolean", "string"], "Leave this out of the DAG when false or empty."),
+    "use": _of(["object", "string"], "In a recipe: the task that an argument holds. Without one, this is left out."),
+}
+
+TASK_SHAPE: dict[str, Schema] = {
+    **_ENTRY_KEYS,
+    "operator": _text("The alias that this task runs."),
+    "setup": _of("boolean", "This task prepares something that a teardown task removes."),
+    "teardown": _of(["boolean", "string"], "Runs even after a failure. True, or the name of its setup task."),
+}
+
+BODY_KEYS: dict[str, Schema] = {
+    "default_args": _of("object", "Defaults for every task inside.", properties=TASK_KEYS, additionalProperties=True),
+    "tasks": _table(_of("object"), "The tasks and groups, by name."),
+    "steps": _list(_of("object"), "In place of tasks: steps that run in order."),
+    "steps_config": _record("How steps run.", is_step_parallels=_of("boolean", "Run the steps side by side.")),
+}
+
+GROUP_SHAPE: dict[str, Schema] = {**_ENTRY_KEYS, **BODY_KEYS, "tooltip": _text("Shown on the group in Airflow's UI.")}
+
+_TIMES = {"anyOf": [_of(["string", "null"]), _list(_text(), minItems=1)]}
+_ASSETS = _list(_text(maxLength=1000), minItems=1)
+_ON_ASSETS = _record(
+    "",
+    "assets",
+    assets={"anyOf": [_ASSETS, _record(all=_ASSETS, any=_ASSETS)], "description": "Run when these are updated."},
+    cron={**_TIMES, "description": "Also run at these times."},
+)
+
+DAG_KEYS: dict[str, Schema] = {
+    "schedule": {
+        "anyOf": [*_TIMES["anyOf"], _ON_ASSETS],
+        "description": 'When to run: a cron like "0 3 * * *", several, a period like 15m, or assets. {{ ds }} is that day.',
+    },
+    "schedule_interval": _of(["string", "null"], "Run for the interval that just ended. {{ ds }} is its start."),
+    "timezone": _text("The zone of the schedule and of dates, like Asia/Ho_Chi_Minh. Default UTC."),
+    "ds_timezone": _text("The zone of {{ ds }} and other dates in templates, if it differs from timezone."),
+    "start_date": _text("No run before this date.", format="date-time"),
+    "end_date": _text("No run after this date.", format="date-time"),
+    "catchup": _of("boolean", "Also make the runs missed since start_date."),
+    "description": _of("string", "One line for the DAG list."),
+    "doc_md": _of("string", "Notes on the DAG, in Markdown."),
+    "dag_display_name": _text("The DAG's name in Airflow's UI.", maxLength=250),
+    "tags": _list(_text(maxLength=100), "Labels for the DAG list."),
+    "params": _table(True, "Values that a manual run can change, read as {{ params.x }}."),
+    "max_active_runs": _count("The most runs at once."),
+    "max_active_tasks": _count("The most tasks at once."),
+    "dagrun_timeout": _duration("Fail a run that takes longer than this.", optional=True),
+    "fail_fast": _of("boolean", "Stop all tasks of a run as soon as one fails."),
+    "max_consecutive_failed_dag_runs": _count("Pause the DAG after this many failed runs in a row.", 0),
+    "is_paused_upon_creation": _of("boolean", "Whether a new DAG starts paused."),
+    "config_versions": _table(_count(""), "The version of each default config to use."),
+}
+
+_JSON_TYPES = ["string", "integer", "number", "boolean", "array", "object", "null"]
+
+RUN_PARAM = _record(
+    default={},
+    type={"anyOf": [_text(enum=_JSON_TYPES), _list(_text(enum=_JSON_TYPES), minItems=1)]},
+    title=_text(),
+    description=_text(),
+    enum=_list({}, minItems=1),
+    format=_text(enum=["date", "date-time", "multiline"]),
+    pattern=_text(),
+    items=_record(type=_text(enum=_JSON_TYPES)),
+    minimum=_of("number"),
+    maximum=_of("number"),
+    minLength=_count("", 0),
+    maxLength=_count("", 0),
+    minItems=_count("", 0),
+    maxItems=_count("", 0),
+)
+
+# The keywords that dagspec itself reads in an alias's schema. It refers to itself, so it cannot be written as JSON.
+SUBSCHEMA: Schema = {"type": ["object", "boolean"], "additionalProperties": True}
+SUBSCHEMA["properties"] = {
+    **RUN_PARAM["properties"],
+    "format": _text(),
+    "items": SUBSCHEMA,
+    "properties": _table(SUBSCHEMA),
+    "additionalProperties": SUBSCHEMA,
+    "required": _list(_text()),
+    "deprecated": _of("boolean"),
+    **dict.fromkeys(("anyOf", "oneOf", "allOf"), _list(SUBSCHEMA, minItems=1)),
+    **dict.fromkeys(("$defs", "definitions"), _table(SUBSCHEMA)),
+}
+
+_NAMES = _list(_text())
+_DOTTED = r"^\w+(\.\w+)+$"
+_BY_VERSION = {
+    "module": _text("The operator's class, with its module.", pattern=_DOTTED),
+    "map": _table(_of(["string", "null"], minLength=1), "The operator's name for a parameter. Dots nest."),
+    "default_params": _table(True, "Values used when nobody else sets them."),
+}
+
+ALIAS = _record(
+    "An operator as analysts see it.",
+    "name",
+    name=_text("The same as the file's name."),
+    **_BY_VERSION,
+    schema=_table(True, "JSON Schema of what an analyst may write."),
+    connections={**_NAMES, "description": "Parameters that name a connection."},
+    runs_code=_of("boolean", "The task runs arbitrary code, so a team needs it in `allow`."),
+    templated={**_NAMES, "description": "Parameters in which Jinja is rendered."},
+    files=_table(_text(pattern=r"^\.\w+$"), "Parameters that may name a file, with its extension."),
+    from_policy={**_NAMES, "description": "Parameters that a team's `force_by_alias` must supply."},
+    renamed=_table(_text(), "Old parameter names, each with its new one."),
+    deprecated=_text("What to use instead."),
+    variants=_list(_record("", "when", when=_table(_text()), **_BY_VERSION), "Changes by installed version."),
+    extends=_text("Another alias to start from."),
+    replaces={**_NAMES, "description": "Class paths that this alias stands for."},
+    extra=_text("The extra of dagspec that installs the provider."),
+    description=_text("What it does."),
+    example=_table(True, "One task's parameters."),
+    tested=_text("How far the tests take it.", enum=["run", "stand-in", "built"]),
+    version=_count("A number that a DAG can pin."),
+    **{name: BODY_KEYS[name] for name in ("tasks", "steps", "steps_config", "default_args")},
+)
+
+_ID = r"^\w[\w.-]*$"
+_BY_ENVIRONMENT = {
+    "vars": _table(True, "Values for ${{ vars.x }}."),
+    "alert": _list(
+        _record(
+            "",
+            "kind",
+            "conn_id",
+            kind=_text(enum=["telegram", "slack", "email", "webhook"]),
+            conn_id=_text("The connection that holds the address and the secret."),
+            chat_id=_text("Telegram: the chat. Default: the connection's host."),
+            to={**_NAMES, "description": "Email: the recipients."},
+        ),
+        "Where failures are announced.",
+    ),
+    "conns": _list(
+        _record(
+            "",
+            "conn_id",
+            "replace_fields",
+            conn_id=_text("The team's connection."),
+            replace_fields=_list(_text(), "The parameters that get it.", minItems=1),
+            allow={**_NAMES, "description": "Other connections that an analyst may choose."},
+            aliases={**_NAMES, "description": "Apply the rule to these aliases only."},
+        ),
+        "Which connection each connection field gets.",
+    ),
+}
+_BOUND = _of(["string", "number"])
+
+TEAM_KEYS: dict[str, Schema] = {
+    **_BY_ENVIRONMENT,
+    "prefix": _text("Begins each DAG id. Default: the name and an underscore.", pattern=_ID, maxLength=100),
+    "role": _text("The Airflow role of the team. Default: the name.", maxLength=64),
+    "role_id": _count("The role's id, which `dagspec sync` checks."),
+    "read_roles": {**_NAMES, "description": "Roles that may only look."},
+    "allow": {**_NAMES, "description": "Aliases that run code and that the team may use."},
+    "deny": {**_NAMES, "description": "Aliases that the team may not use."},
+    "variables": {**_NAMES, "description": "Airflow Variables that templates may read, besides those with the prefix."},
+    "pools": _table(_count("", -1), "The team's pools, with their slots."),
+    "default_args": BODY_KEYS["default_args"],
+    "dag_defaults": _record("Defaults for DAG keys.", **DAG_KEYS),
+    "force": _record("Values that go over what a file says.", **{**DAG_KEYS, **TASK_KEYS, **POLICY_TASK_KEYS}),
+    "force_by_alias": _table(_table(True), "Forced parameters, by alias."),
+    "limits": _record(
+        "Bounds on what a file may set.",
+        **dict.fromkeys(
+            (*DAG_KEYS, *TASK_KEYS),
+            _record(min=_BOUND, max=_BOUND, allowed=_NAMES, pattern=_text(), required=_of("boolean")),
+        ),
+    ),
+    "sizes": _table(_record(**TASK_KEYS, **POLICY_TASK_KEYS), "What each `size` stands for."),
+    "share": _list(
+        _record("", "dags", "with", dags=_NAMES, to=_list(_text(enum=["wait", "trigger"])), **{"with": _NAMES}),
+        "DAGs that other teams may wait on or trigger.",
+    ),
+    "external_dags": {**_NAMES, "description": "DAGs outside this project that the team may name."},
+    "hook": _text("A function that may change or refuse each DAG.", pattern=_DOTTED),
+    "env": _table(_record(**_BY_ENVIRONMENT), "Differences by environment."),
+}
+
+TEAM = _record("", "name", name=_text("The team's name, and its folder.", pattern=_ID, maxLength=60), **TEAM_KEYS)
+
+TEAMS_FILE = _record(
+    "Every team's policy.",
+    "teams",
+    environments={**_NAMES, "description": "The names that DAGSPEC_ENV may have. The first is the default."},
+    defaults=_record("Any team key, for every team.", **TEAM_KEYS),
+    teams=_list(TEAM, "The teams."),
+)

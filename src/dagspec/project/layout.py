@@ -1,0 +1,98 @@
+"""Which files in a team's folder are DAGs, and what each is called."""
+
+from __future__ import annotations
+
+import os
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from dagspec.project.teams import with_prefix
+from dagspec.source.diagnostics import Problem, quoted
+
+CONFIGS = "configs"
+
+
+def is_yaml(name: str) -> bool:
+    return name.lower().endswith((".yaml", ".yml"))
+
+
+def walk(folder: Path) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Every entry but folders, with its path from `folder`. Links are not followed."""
+    pending = [""]
+    while pending:
+        inside = pending.pop()
+        try:
+            with os.scandir(folder / inside) as listing:
+                entries = list(listing)
+        except OSError:
+            continue  # gone since it was listed, as when a checkout is swapped
+        for entry in entries:
+            if not entry.is_dir(follow_symlinks=False):
+                yield inside + entry.name, entry
+            elif entry.name != ".git":
+                pending.append(f"{inside}{entry.name}/")
+
+
+def is_dag_file(relative: str) -> bool:
+    return is_yaml(relative) and not relative.startswith((f"{CONFIGS}/", ".")) and "/." not in relative
+
+
+@dataclass(eq=False)
+class TeamFolder:
+    team: str
+    prefix: str
+    path: Path
+    label: str  # how diagnostics begin the names of its files
+
+    @cached_property
+    def dag_files(self) -> dict[str, list[str]]:
+        """For each DAG id, the files that claim it, from the folder. More than one is an error."""
+        found: dict[str, list[str]] = {}
+        for relative in sorted(relative for relative, _ in walk(self.path) if is_dag_file(relative)):
+            found.setdefault(self.dag_id(relative), []).append(relative)
+        return found
+
+    @cached_property
+    def real_path(self) -> str:
+        return os.path.realpath(self.path)
+
+    def dag_id(self, relative: str) -> str:
+        stem = relative.rpartition("/")[2].rpartition(".")[0]
+        # macOS stores accented letters in two parts.
+        return with_prefix(self.prefix, unicodedata.normalize("NFC", stem))
+
+    def files(self) -> list[DagFile]:
+        return [DagFile(self, relative) for relatives in self.dag_files.values() for relative in relatives]
+
+    def file_of(self, dag_id: str) -> DagFile | None:
+        return DagFile(self, self.dag_files[dag_id][0]) if dag_id in self.dag_files else None
+
+    def inside(self, relative: str) -> Path:
+        """The real path of a file, which must be in this folder once links are followed."""
+        path = os.path.realpath(os.path.join(self.real_path, relative))
+        if not path.startswith(self.real_path + os.sep) or f"{os.sep}.git{os.sep}" in path[len(self.real_path) :]:
+            raise Problem(
+                "outside-folder", f"{quoted(relative)} is outside the team's folder", "copy it into the folder"
+            )
+        return Path(path)
+
+
+@dataclass(frozen=True)
+class DagFile:
+    folder: TeamFolder
+    relative: str  # from the team's folder
+
+    @property
+    def path(self) -> Path:
+        return self.folder.path / self.relative
+
+    @property
+    def name(self) -> str:
+        return self.folder.label + self.relative
+
+    @property
+    def dag_id(self) -> str:
+        return self.folder.dag_id(self.relative)

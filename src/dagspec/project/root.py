@@ -1,0 +1,28 @@
+"""Finding the folder that holds teams.yaml."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+TEAMS_FILE = "teams.yaml"
+
+
+class NoProject(Exception):
+    pass
+
+
+def find_root(start: Path, given: str | os.PathLike[str] | None = None) -> Path:
+    """The root that is given, or else named by DAGSPEC_ROOT, or else at or above `start`."""
+    if given := given or os.environ.get("DAGSPEC_ROOT"):
+        root = Path(os.path.abspath(given))
+        if not (root / TEAMS_FILE).is_file():
+            raise NoProject(f"there is no {TEAMS_FILE} in {root}")
+        return root
+    start = Path(os.path.abspath(start))
+    found = [folder for folder in (start, *start.parents) if (folder / TEAMS_FILE).is_file()]
+    for folder in found:
+        # Analysts write under dags/, so a teams.yaml there must never become the policy.
+        if not any(folder.is_relative_to(outer / "dags") for outer in found):
+            return folder
+    raise NoProject(f"there is no {TEAMS_FILE} in {start} or above it")

@@ -1,0 +1,109 @@
+"""dag-factory's builder, extended with what the config holds under `dagspec`."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from functools import cache
+from pkgutil import resolve_name
+from typing import Any
+
+from dagfactory.dagbuilder import DagBuilder
+
+from dagspec.compiler.model import Call
+from dagspec.runtime import templating
+from dagspec.runtime.compat import AIRFLOW, DAG, DictOfListsExpandInput, MappedTaskGroup, TaskGroup
+
+
+class Builder(DagBuilder):
+    """Takes the config as `emit` gives it: tasks by their full ids, each after those that it waits for."""
+
+    def __init__(self, dag_id: str, config: dict[str, Any]) -> None:
+        super().__init__(dag_id, {}, {})
+        self.config, self.extras = config, config.get("dagspec", {})
+        self.groups: dict[str, TaskGroup] = {}
+        self.current_task: str | None = None  # the one to blame if building fails
+
+    def make_dag(self) -> DAG:
+        self.dag_config = _realized(self.config)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "DAG.access_control is deprecated")
+            self.build()
+        return self.dag
+
+    def make_task_groups(self, task_groups: Any, dag: DAG) -> dict[str, TaskGroup]:
+        """The first call to get the DAG, and before any task is added."""
+        self.dag = dag
+        # dag-factory's own tag is what makes it report each run to an outside service.
+        tags = [tag for tag in self.config["tags"] if tag != "dagfactory"]
+        dag.tags = set(tags) if AIRFLOW >= (3, 0) else tags
+        dag.jinja_environment_kwargs = templating.ENVIRONMENT
+        if "ds_timezone" in self.extras:
+            dag.user_defined_macros = {templating.ZONE_MACRO: self.extras["ds_timezone"]}
+        if "fail_fast" in self.extras:
+            setattr(dag, "fail_fast" if AIRFLOW >= (3, 0) else "fail_stop", True)
+        if "max_consecutive_failed_dag_runs" in self.extras:
+            dag.max_consecutive_failed_dag_runs = self.extras["max_consecutive_failed_dag_runs"]
+        return {}
+
+    def topological_sort_tasks(self, tasks: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+        """Lazy, so that a group that repeats for a task's output is made after that task."""
+        for task_id, task in tasks.items():
+            self.current_task = task_id
+            if group_id := task.get("parent_group_name"):
+                task["task_group"] = self.group(group_id)
+            # Since Airflow 3.2 this is the factor itself, so True would mean no growth.
+            if task.get("retry_exponential_backoff") is True and AIRFLOW >= (3, 2):
+                task["retry_exponential_backoff"] = 2.0
+            yield task_id.removeprefix(f"{group_id}.") if group_id else task_id, task
+        self.current_task = None
+
+    def group(self, group_id: str) -> TaskGroup:
+        if group_id not in self.groups:
+            config = self.extras["task_groups"][group_id]
+            parent = config.get("parent_group_name")
+            common = {
+                "group_id": group_id.rpartition(".")[2],
+                "dag": self.dag,
+                "parent_group": self.group(parent) if parent else None,
+                "tooltip": config.get("tooltip", ""),
+            }
+            if "for_each" in config:
+                items = DictOfListsExpandInput({"item": self.dag.get_task(config["for_each"]).output})
+                self.groups[group_id] = MappedTaskGroup(**common, expand_input=items)
+            else:
+                self.groups[group_id] = TaskGroup(**common)
+        return self.groups[group_id]
+
+    def replace_expand_values(self, task: dict[str, Any], built: dict[str, Any]) -> dict[str, Any]:
+        source = built[task["expand"]["params"].removesuffix(".output")]
+        task["expand"]["params"] = source.output.map(_no_params)
+        return task
+
+    def set_dependencies(self, tasks: dict[str, Any], built: dict[str, Any], *_: Any) -> None:
+        for task_id, task in tasks.items():
+            if "dependencies" in task:
+                built[task_id].set_upstream([built[name] for name in task["dependencies"]])
+        for task_id, role in self.extras.get("roles", {}).items():
+            self.current_task = task_id
+            getattr(built[task_id], f"as_{role}")()
+
+
+def _no_params(item: object) -> dict[str, Any]:
+    return {}
+
+
+_named = cache(resolve_name)
+
+
+def _realized(value: Any) -> Any:
+    """With each Call made. Also a fresh copy, which dag-factory needs since it edits its config."""
+    kind = type(value)
+    if kind is dict:
+        return {name: inner if type(inner) is str else _realized(inner) for name, inner in value.items()}
+    if kind is list:
+        return [_realized(item) for item in value]
+    if kind is Call:
+        module, _, name = value.path.rpartition(".")
+        return _named(f"{module}:{name}")(*map(_realized, value.args), **_realized(value.kwargs))
+    return value

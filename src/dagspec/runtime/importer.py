@@ -1,0 +1,111 @@
+"""The door for Airflow 3.4: each YAML file is an Airflow file of its own."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from airflow.sdk.importers import (
+    AbstractDagImporter,
+    DagImportError,
+    DagImportResult,
+    DagImportWarning,
+    DagSourceCode,
+    FilesystemDagDefinition,
+)
+
+from dagspec.project.layout import is_dag_file, is_yaml, walk
+from dagspec.project.project import Project
+from dagspec.project.root import TEAMS_FILE, NoProject, find_root
+from dagspec.runtime.build import Trials, build_file
+from dagspec.runtime.compat import get_parsing_context
+from dagspec.runtime.placeholder import error_text, placeholder
+from dagspec.source.diagnostics import Report
+from dagspec.source.reader import read_source
+
+
+class Importer(AbstractDagImporter):
+    """Airflow makes one and forks it for each file, so it keeps nothing that it has read.
+
+    `root` is the project's root, if it is not at or above the bundle. With `team`, the whole bundle is that team's
+    folder, as when the team has a repository of its own.
+    """
+
+    supported_extensions = [".yaml", ".yml"]  # noqa: RUF012
+
+    def __init__(self, root: str | None = None, team: str | None = None) -> None:
+        if team and not (root or os.environ.get("DAGSPEC_ROOT")):
+            raise ValueError("an importer for one team needs `root`, since that team writes everything in its bundle")
+        self.root, self.team = root, team
+
+    def can_handle(self, definition: Any) -> bool:
+        return is_yaml(str(definition))
+
+    def list_dag_definitions(self, bundle: Any, *, safe_mode: bool = True) -> Iterator[Any]:
+        """By folders alone, so that a broken teams.yaml shows as errors and not as DAGs that vanish."""
+        scope = Path(os.path.abspath(bundle.path))
+        if not scope.is_dir():
+            yield from [FilesystemDagDefinition(scope)] if is_yaml(scope.name) else []
+            return
+        for folder in self._team_folders(scope):
+            for relative, _ in walk(folder):
+                if is_dag_file(relative) and (folder / relative).is_relative_to(scope):
+                    yield FilesystemDagDefinition(folder / relative)
+
+    def import_definition(self, definition: Any, bundle: Any) -> DagImportResult:
+        result = DagImportResult(definition=definition)
+        try:
+            self._import(Path(os.path.abspath(definition.path)), Path(os.path.abspath(bundle.path)), result)
+        except Exception as error:  # one that escaped would leave no import error, only a line in a log
+            result.errors.append(DagImportError(repr(definition), str(error)))
+        return result
+
+    def get_source_code(self, definition: Any, dag_id: str | None = None) -> DagSourceCode:
+        # A link may lead to a file that the team must not see.
+        source = None if definition.path.is_symlink() else read_source(definition.path, "", Report())
+        return DagSourceCode(source.text if source else "# This file is a link, or is not text.\n", "yaml")
+
+    def _import(self, path: Path, bundle: Path, result: DagImportResult) -> None:
+        project = Project(self._root(bundle), {self.team: bundle} if self.team else None)
+        if project.teams.problems.errors:
+            raise NoProject(error_text(project.teams.problems.diagnostics))
+        if not project.folder_at(path):
+            raise NoProject(f"this file is in no team's folder: {TEAMS_FILE} does not list its team")
+        file = project.dag_file_at(path)
+        if not file:
+            return
+        dag, diagnostics = build_file(project, file, None if get_parsing_context().dag_id else Trials())
+        if dag:
+            result.dags.append(dag)
+            if diagnostics:
+                result.warnings.append(DagImportWarning(str(path), "\n\n".join(map(str, diagnostics)), "dagspec:check"))
+            return
+        result.errors.append(DagImportError(str(path), error_text(diagnostics)))
+        # Airflow shows an import error only to those who may see a DAG of that file.
+        if team := project.teams.get(file.folder.team, Report()):
+            result.dags.append(placeholder(file.dag_id, team, diagnostics))
+
+    def _team_folders(self, bundle: Path) -> list[Path]:
+        if self.team:
+            return [bundle]
+        try:
+            dags = self._root(bundle) / "dags"
+        except NoProject:
+            return []  # a bundle of other DAGs
+        return [
+            folder
+            for folder in sorted(dags.glob("[!.]*/"))
+            if folder.is_relative_to(bundle) or bundle.is_relative_to(folder)
+        ]
+
+    def _root(self, bundle: Path) -> Path:
+        try:
+            return find_root(bundle if bundle.is_dir() else bundle.parent, self.root)
+        except NoProject:
+            # A managed service has the whole root inside its dags folder. But beside loaders, the folders are teams'.
+            inside = [path.parent for path in bundle.glob(f"*/{TEAMS_FILE}") if (path.parent / "aliases").is_dir()]
+            if self.root or self.team or len(inside) != 1 or any(bundle.glob("load_*.py")):
+                raise
+            return inside[0]

@@ -1,0 +1,77 @@
+"""The door for any supported Airflow: a Python file that gives Airflow a team's DAGs."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from airflow.configuration import conf
+
+from dagspec.project.layout import TeamFolder
+from dagspec.project.project import Project
+from dagspec.project.root import find_root
+from dagspec.runtime.build import Trials, build_file
+from dagspec.runtime.compat import AIRFLOW, DAG, get_parsing_context
+from dagspec.runtime.placeholder import error_text, placeholder
+from dagspec.source.diagnostics import Report, quoted, suggest
+
+log = logging.getLogger(__name__)
+
+_IMPORTERS = ("dagspec.Importer", "dagspec.runtime.importer.Importer")
+
+
+class BrokenPolicy(Exception):
+    """No DAG may load without its policy. Airflow shows this as the loader's import error."""
+
+
+def load(namespace: dict[str, Any], team: str | None = None, root: str | os.PathLike[str] | None = None) -> None:
+    """Puts the DAGs of `team`, or of every team, into `namespace`, which is the loader's `globals()`."""
+    if _importer_serves(team):
+        return
+    project = Project(find_root(Path(namespace.get("__file__", "load.py")).parent, root))
+    if project.teams.problems.errors:
+        raise BrokenPolicy(error_text(project.teams.problems.diagnostics))
+    if team is not None and team not in project.folders:
+        hint = error_text(project.teams.unnamed.diagnostics) or suggest(team, project.folders)
+        raise BrokenPolicy(f"teams.yaml has no team {quoted(team)}; {hint}")
+
+    wanted = get_parsing_context().dag_id
+    # On a worker nothing is stored, so nothing needs a trial.
+    trials = None if wanted else Trials()
+    for folder in project.folders.values() if team is None else [project.folders[team]]:
+        problems = Report()
+        if project.teams.get(folder.team, problems):
+            dags = list(_team_dags(project, folder, wanted, trials))
+        elif team is None:
+            dags = [placeholder(f"dagspec.{folder.team}", None, problems.diagnostics)]
+        else:
+            raise BrokenPolicy(error_text(problems.diagnostics))
+        namespace.update((f"dag:{dag.dag_id}", dag) for dag in dags)
+
+
+def _team_dags(project: Project, folder: TeamFolder, wanted: str | None, trials: Trials | None) -> Iterator[DAG]:
+    if wanted and not wanted.startswith(folder.prefix):
+        return
+    for dag_id in [wanted] if wanted else folder.dag_files:
+        if file := folder.file_of(dag_id):
+            dag, diagnostics = build_file(project, file, trials)
+            if not dag:
+                log.error("%s", error_text(diagnostics))
+            # An import error would stop every DAG of this loader, so the error becomes a DAG.
+            yield dag or placeholder(dag_id, project.teams.get(folder.team, Report()), diagnostics)
+
+
+def _importer_serves(team: str | None) -> bool:
+    if AIRFLOW < (3, 4):
+        return False
+    importers = list(conf.getjson("dag_processor", "dag_importer_configs", fallback=None) or ())
+    for bundle in conf.getjson("dag_processor", "dag_bundle_config_list", fallback=None) or ():
+        importers += bundle.get("importers") or ()
+    for importer in importers:
+        entry = {"classpath": importer} if isinstance(importer, str) else importer
+        if entry.get("classpath") in _IMPORTERS and entry.get("kwargs", {}).get("team") in (None, team):
+            return True
+    return False

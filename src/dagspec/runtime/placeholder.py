@@ -1,0 +1,43 @@
+"""The DAG that stands in for a broken file. It keeps the id, so history stays, and shows the error to the team."""
+
+from __future__ import annotations
+
+import re
+from hashlib import sha256
+from typing import Any
+
+from dagspec.compiler.document import is_valid_dag_id
+from dagspec.compiler.emit import alert, code_block, grants
+from dagspec.project.teams import Team
+from dagspec.runtime.builder import Builder
+from dagspec.runtime.compat import DAG
+from dagspec.source.diagnostics import Diagnostic
+
+TAG = "dagspec-error"
+_MOST_SHOWN = 20
+
+
+def error_text(diagnostics: list[Diagnostic]) -> str:
+    errors = [str(found) for found in diagnostics if found.severity == "error"]
+    more = [f"... and {len(errors) - _MOST_SHOWN} more"] if len(errors) > _MOST_SHOWN else []
+    return "\n\n".join([*errors[:_MOST_SHOWN], *more])
+
+
+def placeholder(dag_id: str, team: Team | None, diagnostics: list[Diagnostic]) -> DAG:
+    if not is_valid_dag_id(dag_id):
+        digest = sha256(dag_id.encode(errors="replace")).hexdigest()[:8]
+        dag_id = re.sub(r"[^\w.-]|\.(?=\.)", "_", dag_id)[:180] + f"_{digest}"
+    text = error_text(diagnostics)
+    # A task that fails, since a run that is under way would succeed if all its tasks were simply gone.
+    task: dict[str, Any] = {"operator": "dagspec.operators.broken.BrokenFile", "error": text, "retries": 0}
+    config = {
+        "schedule": "none",
+        "catchup": False,
+        "start_date": "2000-01-01",
+        "description": text.partition("\n")[0],
+        "doc_md": f"This DAG's file does not load. It will not run until the file is mended.\n\n{code_block(text)}",
+        "tags": [TAG],
+        "tasks": {"file_does_not_load": task},
+        **({"access_control": grants(team), **alert(team, "run_failed")} if team else {}),
+    }
+    return Builder(dag_id, config).make_dag()

@@ -1,0 +1,57 @@
+"""Jinja as a running task sees it: listed names only, no files, and dates in the DAG's zone."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import pendulum
+from jinja2 import Environment, FunctionLoader
+from jinja2.ext import Extension
+from jinja2.runtime import Context
+from jinja2.sandbox import SandboxedEnvironment
+from jinja2.utils import missing
+
+from dagspec.compiler.template_names import DATE, NAMES, VISIBLE
+
+ENVIRONMENT = {"extensions": ["jinja2.ext.do", f"{__name__}.Governed"]}
+ZONE_MACRO = "dagspec_ds_timezone"
+
+_OF_THIS_RUN = ("logical_date", "data_interval_start", "data_interval_end")
+_AS_TEXT = ("ds", "ds_nodash", "ts", "ts_nodash", "ts_nodash_with_tz")
+
+
+def run_date(context: Mapping[str, Any], name: str = "logical_date") -> pendulum.DateTime | None:
+    """One of the run's dates, in the DAG's zone. Airflow gives them in UTC, where 03:00 in Asia is still yesterday."""
+    moment = context.get(name)
+    if not moment and name in _OF_THIS_RUN:
+        # On Airflow 3, a run started by hand or by an asset may have no dates at all.
+        moment = context.get("logical_date") or getattr(context.get("dag_run"), "run_after", None)
+    if not moment:
+        return None
+    dag = context["dag"]
+    zone = (getattr(dag, "user_defined_macros", None) or {}).get(ZONE_MACRO) or dag.timezone
+    return pendulum.instance(moment.astimezone(pendulum.UTC)).in_timezone(zone)
+
+
+class _Context(Context):
+    def resolve_or_missing(self, key: str) -> Any:
+        if key not in self.vars:
+            if key not in VISIBLE:
+                return missing
+            if key in _AS_TEXT and "dag" in self.parent and (moment := run_date(self.parent)):
+                return self.environment.filters[key](moment)
+            if NAMES.get(key) == DATE and "dag" in self.parent:
+                return run_date(self.parent, key)
+        return super().resolve_or_missing(key)
+
+
+class Governed(Extension):
+    def __init__(self, environment: Environment) -> None:
+        super().__init__(environment)
+        environment.context_class = _Context
+        # Files were pasted in at compile time, so a text that ends like a file's name is just that text.
+        environment.loader = FunctionLoader(lambda text: text)
+        # Airflow's sandbox lets _private attributes through; Jinja's own does not.
+        environment.is_safe_attribute = partial(SandboxedEnvironment.is_safe_attribute, environment)  # type: ignore[attr-defined,arg-type]

@@ -1,0 +1,108 @@
+"""Problems as values: collected, never raised one at a time."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Collection, Iterable
+from typing import Literal, NamedTuple
+
+from dagspec.source.nodes import Node, Scalar
+
+Severity = Literal["error", "warning"]
+
+_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_EXCERPT_WIDTH = 160
+# Finding near names costs time in the number of choices, so it stops once a file is this far gone.
+_MOST_SUGGESTIONS = 100
+
+
+class Diagnostic(NamedTuple):
+    file: str
+    line: int
+    column: int
+    severity: Severity
+    code: str
+    message: str
+    hint: str = ""
+    excerpt: str = ""
+    width: int = 1
+
+    def __str__(self) -> str:
+        lines = [f"{self.file}:{self.line}:{self.column}: {self.severity}: {self.message} [{self.code}]"]
+        if self.excerpt.strip():
+            start = max(0, self.column - 1 - _EXCERPT_WIDTH // 2) if len(self.excerpt) > _EXCERPT_WIDTH else 0
+            caret = " " * (self.column - 1 - start) + "^" * self.width
+            lines.append(f"{self.line:5} | {self.excerpt[start : start + _EXCERPT_WIDTH]}")
+            lines.append(f"{'':5} | {caret[:_EXCERPT_WIDTH]}")
+        if self.hint:
+            lines.append(f"  {self.hint}")
+        return _UNPRINTABLE.sub(" ", "\n".join(lines))
+
+
+class Report:
+    def __init__(self) -> None:
+        self._found: dict[Diagnostic, None] = {}
+        self.errors = 0  # counts repeats too, so a stage can tell whether its own work failed
+
+    @property
+    def diagnostics(self) -> list[Diagnostic]:
+        return sorted(self._found)
+
+    def error(self, node: Node, code: str, message: str, hint: str = "") -> None:
+        self.extend([_diagnostic(node, "error", code, message, hint)])
+
+    def warning(self, node: Node, code: str, message: str, hint: str = "") -> None:
+        self.extend([_diagnostic(node, "warning", code, message, hint)])
+
+    def extend(self, diagnostics: Iterable[Diagnostic]) -> None:
+        for diagnostic in diagnostics:
+            self._found[diagnostic] = None
+            self.errors += diagnostic.severity == "error"
+
+    def suggest(self, name: str, choices: Collection[str]) -> str:
+        return suggest(name, choices) if self.errors < _MOST_SUGGESTIONS else ""
+
+
+class Problem(Exception):
+    """What is wrong with one value, raised by code that does not know where the value was written."""
+
+    def __init__(self, code: str, message: str, hint: str = "") -> None:
+        super().__init__(message)
+        self.code, self.message, self.hint = code, message, hint
+
+    def report(self, report: Report, node: Node) -> None:
+        report.error(node, self.code, self.message, self.hint)
+
+
+def _diagnostic(node: Node, severity: Severity, code: str, message: str, hint: str) -> Diagnostic:
+    lines = node.source.lines
+    excerpt = lines[node.line] if node.line < len(lines) else ""
+    end = node.end_column if isinstance(node, Scalar) and node.end_line == node.line else len(excerpt)
+    width = max(1, end - node.column)
+    return Diagnostic(node.source.name, node.line + 1, node.column + 1, severity, code, message, hint, excerpt, width)
+
+
+def quoted(text: object) -> str:
+    """A user's text for a message: on one line, and short."""
+    text = str(text)
+    return json.dumps(text if len(text) <= 80 else text[:77] + "...", ensure_ascii=False)
+
+
+def nearest(name: str, choices: Collection[str]) -> str | None:
+    from difflib import get_close_matches
+
+    lowered = {choice.lower(): choice for choice in choices}
+    name = name[:100].lower()
+    close = get_close_matches(name, lowered, n=1, cutoff=0.7)
+    close = close or sorted((choice for choice in lowered if len(name) > 2 and choice.startswith(name)), key=len)
+    return lowered[close[0]] if close else None
+
+
+def suggest(name: str, choices: Collection[str]) -> str:
+    if match := nearest(name, choices):
+        return f"did you mean {quoted(match)}?"
+    if not choices:
+        return ""
+    listed = sorted(choices)
+    return "choose from: " + ", ".join(listed[:25]) + (", ..." if len(listed) > 25 else "")

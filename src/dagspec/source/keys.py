@@ -1,0 +1,57 @@
+"""Matching the keys that were written to the keys that a schema names."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from dagspec.source.diagnostics import Report, quoted
+from dagspec.source.nodes import Mapping, Node, is_null
+from dagspec.source.syntax import CURLY_QUOTES
+
+Schema = dict[str, Any]
+
+_PLAIN = re.compile(r"[a-z0-9_]+")
+_IN_SECONDS = re.compile(r"_(sec|secs|seconds)$")
+
+
+def respelled(mapping: Mapping, properties: dict[str, Schema], report: Report) -> Mapping:
+    """The mapping with keys like `Retry-Delay` and `retry_delay_seconds` spelled as the schema spells them."""
+    if all(name in properties or (_PLAIN.fullmatch(name) and not _IN_SECONDS.search(name)) for name in mapping.values):
+        return mapping
+    result = Mapping.empty(mapping)
+    for key, value in mapping.pairs():
+        name = key.text if key.text in properties else _proper_name(key.text, properties)
+        if name in result.keys:
+            message = f"{quoted(name)} is written twice, on lines {result.keys[name].line + 1} and {key.line + 1}"
+            report.error(key, "duplicate-key", message, "remove one of them")
+        else:
+            result.put(key if name == key.text else key.saying(name), value)
+    return result
+
+
+def _proper_name(written: str, properties: dict[str, Schema]) -> str:
+    plain = written.strip().lower().replace("-", "_")
+    for name in properties:
+        if name.lower() == plain:
+            return name
+    stem = _IN_SECONDS.sub("", plain)
+    return stem if properties.get(stem, {}).get("format") in ("duration", "seconds") else written
+
+
+def expect_mapping(node: Node, what: str, report: Report, hint: str = "") -> Mapping | None:
+    if isinstance(node, Mapping):
+        return node
+    if is_null(node):
+        return Mapping.empty(node)
+    report.error(node, "wrong-type", f'{what} must be a mapping of "key: value" lines', hint)
+    return None
+
+
+def typing_slip(key: str) -> str:
+    """A hint for an unknown key whose trouble is hard to see."""
+    if key[:1].isspace():
+        return "this line is indented with no-break spaces; use ordinary spaces"
+    if key and key[0] in CURLY_QUOTES:
+        return 'type straight quotes (") instead of curly ones'
+    return "put a space after the colon" if ":" in key else ""

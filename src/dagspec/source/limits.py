@@ -1,0 +1,10 @@
+"""Sizes past which input is refused. docs/dag-files.md states them."""
+
+FILE_BYTES = 5_000_000
+NESTING = 50
+# Both count a file after its anchors, references, includes and for_each are expanded.
+VALUES = 500_000
+CHARACTERS = 20_000_000
+TASKS = 5_000
+EDGES = 200_000
+GROUP_DEPTH = 10

@@ -1,0 +1,173 @@
+"""Bytes to text to nodes."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from dagspec.source import limits
+from dagspec.source.diagnostics import Problem, Report, quoted
+from dagspec.source.nodes import Mapping, Node, Scalar, Sequence, Source, as_list, is_null
+from dagspec.source.syntax import QUOTE_JINJA, explain_syntax_error
+
+
+def read_source(path: Path, name: str, report: Report, *, platform: bool = False) -> Source | None:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limits.FILE_BYTES + 1)
+    except OSError as error:
+        report.error(Source(name).at(), "unreadable", f"cannot read this file: {error.strerror}")
+        return None
+    if len(data) > limits.FILE_BYTES:
+        report.error(Source(name).at(), "too-large", f"this file is over the limit of {limits.FILE_BYTES:,} bytes")
+        return None
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        at = Source(name).at(data.count(b"\n", 0, error.start))
+        report.error(at, "not-text", "this file is not Unicode text", "save it with the UTF-8 encoding")
+        return None
+    if "\0" in text:
+        report.error(Source(name).at(), "not-text", "this file holds binary data, not text", "save it as UTF-8 text")
+        return None
+    return Source(name, text.replace("\r\n", "\n").replace("\r", "\n"), platform)
+
+
+def read_yaml(path: Path, name: str, report: Report, *, platform: bool = False) -> Node | None:
+    source = read_source(path, name, report, platform=platform)
+    return parse(source, report) if source else None
+
+
+def parse(source: Source, report: Report) -> Node | None:
+    composer = _Composer(source, report)
+    try:
+        return composer.document()
+    except yaml.YAMLError as error:
+        report.error(*explain_syntax_error(source, error))
+    except Problem as problem:
+        problem.report(report, composer.position())
+    return None
+
+
+@dataclass(slots=True)
+class _Anchor:
+    node: Node
+    values: int
+    characters: int
+    depth: int
+
+
+class _Composer:
+    """Builds nodes from the parser's events. PyYAML's own composer has no limits and keeps duplicate keys."""
+
+    def __init__(self, source: Source, report: Report) -> None:
+        self.source, self.report = source, report
+        self.next_event: Any = yaml.CSafeLoader(source.text).get_event
+        self.event: Any = None
+        self.anchors: dict[str, _Anchor] = {}
+        self.values = self.characters = self.deepest = 0
+
+    def position(self) -> Node:
+        return self.source.at(self.event.start_mark.line, self.event.start_mark.column)
+
+    def document(self) -> Node | None:
+        found = None
+        self.next_event()
+        while not isinstance(start := self.next_event(), yaml.StreamEndEvent):
+            node = self.node(self.next_event(), 1)
+            self.next_event()
+            if is_null(node):
+                continue
+            if found:
+                self.event = start
+                raise Problem("many-documents", "a second YAML document starts here", "give each its own file")
+            found = node
+        if not found:
+            self.report.error(self.source.at(), "empty-file", "this file is empty", "fill it in, or delete it")
+        return found
+
+    def node(self, event: Any, depth: int) -> Node:
+        self.event = event
+        if type(event) is yaml.AliasEvent:
+            return self.repeat(event.anchor, depth)
+        if event.anchor is None:
+            return self.fresh(event, depth)
+        values, characters, deepest = self.values, self.characters, self.deepest
+        self.deepest = depth
+        node = self.fresh(event, depth)
+        anchor = _Anchor(node, self.values - values, self.characters - characters, self.deepest - depth)
+        self.anchors[event.anchor] = anchor
+        self.deepest = max(deepest, self.deepest)
+        return node
+
+    def fresh(self, event: Any, depth: int) -> Node:
+        start = event.start_mark
+        if event.tag not in (None, "tag:yaml.org,2002:str"):
+            raise Problem(
+                "yaml-tag", "YAML tags are not allowed", 'if this is text that begins with "!", put it in quotes'
+            )
+        self.values += 1
+        if type(event) is yaml.ScalarEvent:
+            self.characters += len(event.value)
+            style, end = event.style or ('"' if event.tag else ""), event.end_mark
+            return Scalar(self.source, start.line, start.column, event.value, style, end.line, end.column)
+        self.check_limits(depth)
+        if type(event) is yaml.MappingStartEvent:
+            return self.mapping(Mapping(self.source, start.line, start.column, {}, {}), depth + 1)
+        items = []
+        while type(event := self.next_event()) is not yaml.SequenceEndEvent:
+            items.append(self.node(event, depth + 1))
+            self.check_limits(depth)
+        return Sequence(self.source, start.line, start.column, items)
+
+    def mapping(self, mapping: Mapping, depth: int) -> Mapping:
+        inherited: list[Node] = []
+        while type(event := self.next_event()) is not yaml.MappingEndEvent:
+            key = self.node(event, depth)
+            value = self.node(self.next_event(), depth)
+            if not isinstance(key, Scalar):
+                self.event = event
+                raise Problem("needs-quotes", 'YAML reads a value that begins with "{" as a mapping', QUOTE_JINJA)
+            if key.text == "<<" and not key.style:
+                inherited += as_list(value)
+            elif key.text in mapping.keys:
+                message = f"{quoted(key.text)} is written twice, on lines {mapping.keys[key.text].line + 1} and {key.line + 1}"
+                self.report.error(key, "duplicate-key", message, "rename or remove one of them")
+            else:
+                mapping.keys[key.text] = key
+                mapping.values[key.text] = value
+        for base in inherited:
+            if not isinstance(base, Mapping):
+                self.report.error(base, "wrong-type", '"<<" can merge only mappings')
+                continue
+            for key, value in base.pairs():
+                if key.text not in mapping.keys:
+                    mapping.put(key, value)
+        return mapping
+
+    def repeat(self, name: str, depth: int) -> Node:
+        anchor = self.anchors.get(name)
+        if not anchor:
+            hint = f'define it above with "&{name}"; or, if this is text, put it in quotes'
+            raise Problem("unknown-anchor", f"no anchor is named {quoted(name)}", hint)
+        self.values += anchor.values
+        self.characters += anchor.characters
+        self.check_limits(depth + anchor.depth)
+        return anchor.node
+
+    def check_limits(self, depth: int) -> None:
+        if depth > self.deepest:
+            self.deepest = depth
+        if depth > limits.NESTING:
+            raise Problem("too-deep", f"values are nested more than {limits.NESTING} deep")
+        if self.values > limits.VALUES or self.characters > limits.CHARACTERS:
+            raise too_much()
+
+
+def too_much() -> Problem:
+    message = f"this file expands to more than {limits.VALUES:,} values or {limits.CHARACTERS:,} characters"
+    return Problem("too-large", message, "split it")

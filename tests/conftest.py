@@ -1,0 +1,27 @@
+import atexit
+import os
+import shutil
+import tempfile
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+# Before anything imports Airflow, which would otherwise make ~/airflow.
+os.environ["AIRFLOW_HOME"] = tempfile.mkdtemp(prefix="dagspec-airflow-")
+os.environ["AIRFLOW__CORE__LOAD_EXAMPLES"] = "False"
+os.environ["DO_NOT_TRACK"] = "true"
+for name in ("DAGSPEC_ENV", "DAGSPEC_ROOT"):
+    os.environ.pop(name, None)
+atexit.register(shutil.rmtree, os.environ["AIRFLOW_HOME"], ignore_errors=True)
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def sandbox(tmp_path):
+    from tests.support.project import Sandbox
+
+    return Sandbox(tmp_path / "project")
