@@ -1,0 +1,86 @@
+"""Writes the generated files, and leaves alone whatever a person wrote."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+from dagspec.project.definitions import TEAM
+from dagspec.project.generated import IGNORE_FILE, MARK, generated_files
+from dagspec.project.project import Project
+from dagspec.source.diagnostics import Report
+
+_NAME = TEAM["properties"]["name"]
+
+
+def sync_files(project: Project, dry_run: bool = False) -> list[str]:
+    """A line for each file that changed. Nothing is removed while any part of teams.yaml is broken."""
+    if project.teams.problems.errors:
+        return []
+    wanted, problems = _wanted(project), Report()
+    project.teams.all(problems)
+    stale = [] if problems.errors else [path for path in _made_earlier(project) if path not in wanted]
+    ignore_file = project.dags / IGNORE_FILE
+    wanted[ignore_file] = _with_own_lines(wanted[ignore_file], _read(ignore_file), _vanished_folders(stale))
+
+    changes = []
+    for path, text in wanted.items():
+        if _read(path) != text and not _is_foreign(path):
+            changes.append(f"{'update' if path.exists() else 'create'} {path.relative_to(project.root).as_posix()}")
+            if not dry_run:
+                _write(path, text)
+    for path in stale:
+        changes.append(f"remove {path.relative_to(project.root).as_posix()}")
+        if not dry_run:
+            path.unlink()
+    return changes
+
+
+def foreign_files(project: Project) -> list[str]:
+    """Those that a person wrote under the name of a generated file."""
+    return [path.relative_to(project.root).as_posix() for path in _wanted(project) if _is_foreign(path)]
+
+
+def _wanted(project: Project) -> dict[Path, str]:
+    # A broken team gets its files too: its loader shows the error, and its folder must stay ignored.
+    names = [
+        name for name in project.teams.names if re.fullmatch(_NAME["pattern"], name) and len(name) <= _NAME["maxLength"]
+    ]
+    return {project.root / name: text for name, text in generated_files(names).items()}
+
+
+def _made_earlier(project: Project) -> list[Path]:
+    return [path for path in sorted(project.dags.glob("*.py")) if not _is_foreign(path)]
+
+
+def _is_foreign(path: Path) -> bool:
+    return path.name != IGNORE_FILE and os.path.lexists(path) and not _read(path).startswith(MARK)
+
+
+def _vanished_folders(stale: list[Path]) -> set[str]:
+    """The folder of a removed team stays ignored while it is there, or Airflow would run its Python."""
+    folders = [path.with_name(path.stem.removeprefix("load_")) for path in stale if path.stem.startswith("load_")]
+    return {f"{folder.name}/" for folder in folders if not folder.exists()}
+
+
+def _with_own_lines(generated: str, present: str, dropped: set[str]) -> str:
+    ours, lines = generated.splitlines(), present.splitlines()
+    if set(ours) <= set(lines) and dropped.isdisjoint(lines):
+        return present
+    own = "\n".join(line for line in lines if line not in {*ours, *dropped} and not line.startswith(MARK)).strip("\n")
+    # Ours come last, where no "!pattern" undoes them.
+    return f"{own}\n\n{generated}" if own else generated
+
+
+def _read(path: Path) -> str:
+    return path.read_text("utf-8", "surrogateescape") if path.is_file() else ""
+
+
+def _write(path: Path, text: str) -> None:
+    """In one step, since Airflow may be reading."""
+    path = path.resolve()
+    path.parent.mkdir(exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    draft.write_text(text, "utf-8", "surrogateescape")
+    draft.replace(path)
