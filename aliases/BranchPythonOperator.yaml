@@ -7,6 +7,7 @@ module: airflow.providers.standard.operators.python.BranchPythonOperator
 replaces:
   - airflow.operators.python.BranchPythonOperator
   - airflow.operators.python_operator.BranchPythonOperator
+tested: run
 example:
   python_callable: random.choice
   op_args: [[model_a, model_b]]

@@ -4,7 +4,7 @@ module: airflow.providers.apache.spark.operators.spark_submit.SparkSubmitOperato
 replaces:
   - airflow.contrib.operators.spark_submit_operator.SparkSubmitOperator
 extra: spark
-tested: built
+tested: stand-in
 runs_code: true
 schema:
   type: object

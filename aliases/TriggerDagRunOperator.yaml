@@ -4,7 +4,7 @@ module: airflow.providers.standard.operators.trigger_dagrun.TriggerDagRunOperato
 replaces:
   - airflow.operators.trigger_dagrun.TriggerDagRunOperator
   - airflow.operators.dagrun_operator.TriggerDagRunOperator
-tested: built
+tested: run
 schema:
   type: object
   required: [trigger_dag_id]

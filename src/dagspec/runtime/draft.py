@@ -21,25 +21,36 @@ _CODE_PARAMETERS = re.compile(r"command|callable|script|^cmds?$|^image$")
 _JSON_TYPES = {
     **dict.fromkeys(("list", "tuple", "set", "sequence", "iterable", "collection"), "array"),
     **dict.fromkeys(("dict", "mapping", "mutablemapping"), "object"),
-    **{"str": "string", "int": "integer", "float": "number", "bool": "boolean"},
+    "str": "string",
+    "int": "integer",
+    "float": "number",
+    "bool": "boolean",
 }
 _FORMATS = {"timedelta": "duration", "datetime": "date-time", "time": "time"}
 _PLACEHOLDERS: dict[str, Any] = {
-    **{"string": "example", "integer": 1, "number": 1, "boolean": True, "array": ["example"], "object": {}},
-    **{"duration": "5m", "date-time": "2026-02-01 03:00", "time": "14:00"},
+    "string": "example",
+    "integer": 1,
+    "number": 1,
+    "boolean": True,
+    "array": ["example"],
+    "object": {},
+    "duration": "5m",
+    "date-time": "2026-02-01 03:00",
+    "time": "14:00",
 }
 
 
-def draft_alias(class_path: str) -> str:
+def draft_alias(class_path: str, name: str | None = None) -> str:
     """The text of `aliases/<class name>.yaml`. Raises `UnusableClass` if the path gives no operator."""
     cls = operator_class(class_path)
     own = [each for each in parameters(cls).values() if not each.common and not each.name.startswith("_")]
+    own = [each for each in own if each.is_connection or not each.deprecated]
     schemas = {each.name: schema for each in own if (schema := _schema(each)) is not None}
     required = [each.name for each in own if each.required and each.name in schemas and not each.is_connection]
     templated = [each.name for each in own if each.name in schemas and each.name in cls.template_fields]
     connections = [each.name for each in own if each.is_connection]
     alias = {
-        "name": class_path.rpartition(".")[2],
+        "name": name or class_path.rpartition(".")[2],
         "description": _first_sentence(inspect.cleandoc(cls.__doc__ or "").split("\n\n")[0]),
         "module": class_path,
         "runs_code": _runs_code(cls, own),
@@ -47,7 +58,7 @@ def draft_alias(class_path: str) -> str:
         "connections": connections,
         "templated": [name for name in templated if name not in connections],
         "files": {name: ".sql" for name in templated if name in ("sql", "query") and ".sql" in cls.template_ext},
-        "example": {name: _placeholder(name, schemas[name]) for name in required},
+        "example": {name: placeholder(name, schemas[name]) for name in required},
     }
     kept = {key: value for key, value in alias.items() if value or key in ("templated", "files", "example")}
     text = yaml.safe_dump(kept, sort_keys=False, allow_unicode=True, width=110)
@@ -138,15 +149,16 @@ def _arguments(node: ast.expr) -> list[ast.expr]:
     return node.elts if isinstance(node, ast.Tuple) else [node]
 
 
-def _placeholder(name: str, schema: dict[str, Any]) -> Any:
+def placeholder(name: str, schema: dict[str, Any]) -> Any:
+    """A value of the right type, where an example needs one."""
     if name == "python_callable":
         return "time.time"
     if schema.get("enum"):
         return schema["enum"][0]
     if "items" in schema:
-        return [_placeholder(name, schema["items"])]
+        return [placeholder(name, schema["items"])]
     kind = schema.get("format") or schema.get("type", "string")
-    value = _PLACEHOLDERS[kind if isinstance(kind, str) else kind[0]]
+    value = _PLACEHOLDERS.get(kind if isinstance(kind, str) else kind[0], "example")
     # A copy, or PyYAML would join two uses with an anchor.
     return value.copy() if isinstance(value, list | dict) else value
 

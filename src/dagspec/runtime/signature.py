@@ -28,6 +28,7 @@ class Parameter:
     description: str = ""
     # Taken by every operator, as `retries` is.
     common: bool = False
+    deprecated: bool = False
 
     @property
     def is_connection(self) -> bool:
@@ -56,6 +57,8 @@ def parameters(cls: type) -> dict[str, Parameter]:
         init = inspect.unwrap(vars(owner)["__init__"])
         declared = list(inspect.signature(init).parameters.values())[1:]
         common = owner in BaseOperator.__mro__ or owner.__name__ == "BaseOperator"
+        body = [] if common else _nodes(init)
+        deprecated = _warned_about(body)
         for parameter in [each for each in declared if each.kind in _NAMED][positional:]:
             if parameter.name not in found and parameter.name not in passed_up:
                 has_default = parameter.default is not parameter.empty
@@ -66,16 +69,19 @@ def parameters(cls: type) -> dict[str, Parameter]:
                     annotation=_annotation(parameter),
                     description=_description(cls, parameter.name),
                     common=common,
+                    deprecated=parameter.name in deprecated,
                 )
         if common or not any(each.kind is each.VAR_KEYWORD for each in declared):
             break
-        body = _nodes(init)
         calls = [node for node in body if isinstance(node, ast.Call) and _method(node) == "__init__"]
         passed_up |= {keyword.arg for call in calls for keyword in call.keywords if keyword.arg}
         positional = max(map(_positional_count, calls), default=0)
         optional |= _set_in_kwargs(body)
         for name in _kwargs_keys(body, "pop"):
             found.setdefault(name, Parameter(name, required=False, description=_description(cls, name)))
+    # An SQL operator that names another field for its connection inherits conn_id, and never reads it.
+    if getattr(cls, "conn_id_field", "conn_id") != "conn_id" and "conn_id" in found and not found["conn_id"].default:
+        del found["conn_id"]
     return found
 
 
@@ -120,3 +126,13 @@ def _set_in_kwargs(body: list[ast.AST]) -> set[str]:
     stores = [node for node in body if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store)]
     keys = [node.slice for node in stores if ast.unparse(node.value) == "kwargs"]
     return {str(key.value) for key in keys if isinstance(key, ast.Constant)} | set(_kwargs_keys(body, "setdefault"))
+
+
+def _warned_about(body: list[ast.AST]) -> set[str]:
+    """The names in `if name is not None: warnings.warn("... deprecated ...")`."""
+    return {
+        match[1]
+        for node in body
+        if isinstance(node, ast.If) and (match := re.fullmatch(r"(\w+)( is not \w+)?", ast.unparse(node.test)))
+        if any(re.match(r"(?i)[\w.]*warn\(.*deprecat", ast.unparse(statement)) for statement in node.body)
+    }

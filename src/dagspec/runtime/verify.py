@@ -1,0 +1,117 @@
+"""Compares each alias with the operator that is installed."""
+
+import importlib
+import pkgutil
+import sys
+import tempfile
+import warnings
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from dagspec.compiler.pipeline import Compiled
+from dagspec.project.alias import Alias
+from dagspec.project.project import Project
+from dagspec.runtime import signature
+from dagspec.runtime.build import Trials, build
+from dagspec.runtime.fit import check_fit
+from dagspec.runtime.trial import Trial
+from dagspec.source.diagnostics import Diagnostic, Report
+from dagspec.source.nodes import Node
+
+_PROVIDERS = "airflow.providers."
+# Their providers have names of two words, as apache.druid has.
+_FAMILIES = ("apache", "atlassian", "cncf", "common", "dbt", "microsoft")
+
+
+def verify(project: Project, paths: list[Path]) -> dict[Path, list[Diagnostic]]:
+    """What is wrong with each of these alias files. A recipe has the faults of the aliases that it uses."""
+    project.make_importable()
+    with tempfile.TemporaryDirectory() as scratch:
+        trial = Trial(project, Path(scratch))
+        return {path: _verify_one(project, trial, path) for path in paths}
+
+
+def _verify_one(project: Project, trial: Trial, path: Path) -> list[Diagnostic]:
+    report = Report()
+    alias = project.registry.load(path, report)
+    if not alias:
+        return report.diagnostics
+    compiled = trial.compile(path.stem, alias)
+    used = [task.alias for task in compiled.dag.tasks.values()] if compiled.dag else []
+    for each in dict.fromkeys(used) if alias.is_recipe else [alias]:
+        _check_class(each, report)
+    report.extend(found for found in compiled.diagnostics if found.file.startswith("aliases/"))
+    if not report.errors:
+        _check_example(alias, compiled, trial, report)
+    return report.diagnostics
+
+
+def _check_class(alias: Alias, report: Report) -> None:
+    at = alias.node.values["module"]
+    try:
+        cls, notices = _imported(alias.module)
+    except signature.UnusableClass as error:
+        if package := _absent_provider(error.__cause__, alias.module):
+            wanted = f"'dagspec[{alias.data['extra']}]'" if "extra" in alias.data else package
+            report.error(at, "missing-provider", f"{package} is not installed", f"install it: pip install {wanted}")
+        else:
+            report.error(at, "missing-class", str(error), 'if it has moved, change "module" or add a variant')
+        return
+    _report_deprecations(notices, alias, at, report)
+    check_fit(alias, cls, report)
+
+
+def _check_example(alias: Alias, compiled: Compiled, trial: Trial, report: Report) -> None:
+    built = build(trial.project, compiled, Trials(always=True))
+    if "example" in alias.data:
+        for found in built.diagnostics:
+            add = report.error if found.severity == "error" else report.warning
+            if found.code != "deprecated" or "deprecated" not in alias.data:
+                add(alias.node.keys["example"], "broken-example", f"in the example: {found.message}", found.hint)
+    if built.dag and not alias.is_recipe:
+        # Built a second time, when what Airflow imports on first use has had its say.
+        notices = _notices_of_building(trial, compiled) - _notices_of_building(trial, trial.plain)
+        _report_deprecations(notices, alias, alias.node.values["module"], report)
+
+
+def _notices_of_building(trial: Trial, compiled: Compiled) -> set[str]:
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        build(trial.project, compiled, None)
+    return _deprecations(caught)
+
+
+@cache
+def _imported(path: str) -> tuple[Any, set[str]]:
+    """The class, and the deprecations that concern it rather than the libraries that its module imports."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        cls = signature.operator_class(path)
+    importers = (sys.modules.get(path.rpartition(".")[0]), importlib, pkgutil, signature)
+    files = {getattr(module, "__file__", None) for module in importers}
+    return cls, _deprecations([each for each in caught if each.filename in files or path in str(each.message)])
+
+
+def _deprecations(caught: list[warnings.WarningMessage]) -> set[str]:
+    kinds = (DeprecationWarning, PendingDeprecationWarning, FutureWarning)
+    return {" ".join(str(each.message).split()) for each in caught if issubclass(each.category, kinds)}
+
+
+def _report_deprecations(notices: set[str], alias: Alias, at: Node, report: Report) -> None:
+    for notice in notices:
+        (report.warning if "deprecated" in alias.data else report.error)(at, "deprecated", notice)
+
+
+def _absent_provider(error: BaseException | None, path: str) -> str | None:
+    """The package to install, if the import failed for want of a whole provider and not of one module in it."""
+    missing = (error.name or "") if isinstance(error, ModuleNotFoundError) else ""
+    if not missing.startswith(_PROVIDERS):
+        return None
+    parts = missing.split(".")
+    if any(find_spec(".".join([*parts[:end], "get_provider_info"])) for end in range(3, len(parts))):
+        return None
+    # With no Apache provider at all, what is missing is just `airflow.providers.apache`.
+    names = (path if path.startswith(f"{missing}.") else missing).split(".")[2:]
+    return "-".join(["apache-airflow-providers", *names[: 2 if names[0] in _FAMILIES else 1]])

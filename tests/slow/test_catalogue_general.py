@@ -1,0 +1,161 @@
+"""The aliases for HTTP, messages, time, code and other DAGs, run by Airflow against servers on loopback."""
+
+import email
+import email.policy
+import os
+from datetime import UTC, datetime
+from types import SimpleNamespace
+
+import pytest
+from aiosmtpd.controller import Controller
+
+from scripts.processes import free_port
+from tests.support.catalogue import OLDEST_AND_NEWEST, catalogue_project, states
+from tests.support.runs import Trigger, run_dags
+from tests.support.servers import http_server
+
+DAG = """
+tasks:
+  post:
+    operator: HttpOperator
+    endpoint: reports/{{ ds }}.json
+    headers: {Content-Type: application/json}
+    data: {day: "{{ ds }}", ids: [1, 2]}
+    request_timeout: 30s
+  get: {operator: HttpOperator, method: GET, endpoint: search, data: {q: a&b}}
+  broken: {operator: HttpOperator, endpoint: broken}
+  ready: {operator: HttpSensor, endpoint: slow, request_params: {day: "{{ ds }}"}, mode: poke, poke_interval: 0}
+
+  mail:
+    operator: EmailOperator
+    to: lan@example.com
+    bcc: [audit@example.com]
+    subject: Doanh thu ngày {{ ds }}
+    html_content: mail.html
+  slack: {operator: SlackWebhookOperator, message: "Ready for {{ ds }}"}
+
+  shell: {operator: BashOperator, bash_command: day.sh, env: {DAY: "{{ ds }}", N: 5}}
+  python: {operator: PythonOperator, python_callable: calendar.isleap, op_args: [2028]}
+  branch: {operator: BranchPythonOperator, python_callable: posixpath.basename, op_args: [paths/taken]}
+  taken: {operator: EmptyOperator, dependencies: branch}
+  not_taken: {operator: EmptyOperator, dependencies: branch}
+
+  trigger: {operator: TriggerDagRunOperator, trigger_dag_id: clock, conf: {day: "{{ ds }}"}, trigger_run_id: child}
+
+  spark:
+    operator: SparkSubmitOperator
+    application: job.py
+    application_args: ["{{ ds }}"]
+    conf: {spark.sql.shuffle.partitions: 8}
+    executor_memory: 4g
+"""
+
+# In this zone it is now between noon and one, so neither time below is near.
+CLOCK = """
+timezone: Etc/GMT{offset:+d}
+tasks:
+  past: {{operator: TimeSensor, target_time: "9:00", mode: poke, timeout: 0, soft_fail: true}}
+  ahead: {{operator: TimeSensor, target_time: "3:00 pm", mode: poke, timeout: 0, soft_fail: true}}
+"""
+
+FIELDS = ("http_conn_id", "smtp_conn_id", "slack_webhook_conn_id", "spark_conn_id")
+CODE = ["BashOperator", "PythonOperator", "BranchPythonOperator", "SparkSubmitOperator"]
+
+
+@pytest.fixture(scope="module", params=OLDEST_AND_NEWEST)
+def done(request, tmp_path_factory):
+    now = datetime.now(UTC)
+    files = {
+        "general.yaml": DAG,
+        "clock.yaml": CLOCK.format(offset=now.hour - 12),
+        "mail.html": "<p>{{ '<b>' | e }} {{ ds }}</p>",
+        "day.sh": 'echo "$DAY $N"',
+    }
+    conns = {field: field.removesuffix("_conn_id") for field in FIELDS}
+    root = catalogue_project(tmp_path_factory.mktemp("general"), conns, files, allow=CODE)
+    spark_submit = root / "bin/spark3-submit"
+    spark_submit.parent.mkdir()
+    spark_submit.write_text('#!/bin/sh\necho "$@" > "$0.arguments"\n')
+    spark_submit.chmod(0o755)
+
+    mails = []
+
+    async def handle_data(server, session, envelope):
+        mails.append(envelope)
+        return "250 OK"
+
+    slow = iter([404, 404, 200])
+
+    def respond(request):
+        status = next(slow) if "/slow" in request.path else 500 if "/broken" in request.path else 200
+        return status, "ok"
+
+    smtp = Controller(SimpleNamespace(handle_DATA=handle_data), "127.0.0.1", free_port(), server_hostname="localhost")
+    smtp.start()
+    request.addfinalizer(smtp.stop)
+    with http_server(respond) as web:
+        plain = {"disable_ssl": True, "disable_tls": True, "from_email": "airflow@example.com"}
+        connections = {
+            "http": {"conn_type": "http", "host": f"{web.url}/api"},
+            "smtp": {"conn_type": "smtp", "host": "127.0.0.1", "port": smtp.port, "extra": plain},
+            "slack_webhook": {"conn_type": "slackwebhook", "password": f"{web.url}/slack"},
+            "spark": {"conn_type": "spark", "host": "local", "extra": {"spark-binary": spark_submit.name}},
+        }
+        triggers = [Trigger("t_general", logical_date="2026-02-01T03:00:00+00:00"), Trigger("t_clock")]
+        env = {"PATH": f"{spark_submit.parent}:{os.environ['PATH']}"}
+        runs = run_dags(root, triggers, airflow=request.param, connections=connections, env=env)
+    return SimpleNamespace(run=runs["t_general"], clock=runs["t_clock"], requests=web.requests, mails=mails, root=root)
+
+
+def sent(done, path):
+    return [request for request in done.requests if request.path.startswith(path)]
+
+
+def test_a_json_body_is_rendered(done):
+    (request,) = sent(done, "/api/reports/2026-02-01.json")
+    assert (request.method, request.json) == ("POST", {"day": "2026-02-01", "ids": [1, 2]})
+    assert done.run.xcom("post") == "ok"
+
+
+def test_a_get_sends_its_data_as_the_query(done):
+    assert [request.path for request in sent(done, "/api/search")] == ["/api/search?q=a%26b"]
+
+
+def test_an_error_status_fails_the_task(done):
+    assert (len(sent(done, "/api/broken")), done.run.tasks["broken"]) == (1, "failed")
+
+
+def test_the_http_sensor_waits_out_404(done):
+    assert (len(sent(done, "/api/slow?day=2026-02-01")), done.run.tasks["ready"]) == (3, "success")
+
+
+def test_email(done):
+    (envelope,) = done.mails
+    message = email.message_from_bytes(envelope.content, policy=email.policy.default)
+    assert envelope.rcpt_tos == ["lan@example.com", "audit@example.com"]
+    assert (message["subject"], message["bcc"]) == ("Doanh thu ngày 2026-02-01", None)
+    assert message.get_body().get_content() == "<p>&lt;b&gt; 2026-02-01</p>"
+
+
+def test_slack(done):
+    assert [request.json["text"] for request in sent(done, "/slack")] == ["Ready for 2026-02-01"]
+
+
+def test_bash_and_python(done):
+    assert (done.run.xcom("shell"), done.run.xcom("python")) == ("2026-02-01 5", True)
+    assert states(done.run, "taken", "not_taken") == ["success", "skipped"]
+
+
+def test_a_trigger_starts_the_teams_dag(done):
+    assert done.run.tasks["trigger"] == "success"
+    assert done.run.xcom("trigger", "trigger_run_id") == "child"
+
+
+def test_the_time_sensor_reads_the_clock_in_the_dags_zone(done):
+    assert states(done.clock, "past", "ahead") == ["success", "skipped"]
+
+
+def test_spark_submit_gets_its_arguments(done):
+    arguments = (done.root / "bin/spark3-submit.arguments").read_text()
+    assert arguments.startswith("--master local --conf spark.sql.shuffle.partitions=8 --executor-memory 4g")
+    assert arguments.endswith(" job.py 2026-02-01\n")
