@@ -7,6 +7,7 @@ from functools import cached_property
 
 from scripts.processes import wait_until
 from tests.support.metadata import Metadata
+from tests.support.project import Sandbox
 
 
 class Live(Metadata):
@@ -79,3 +80,12 @@ class Live(Metadata):
 
     def _parse_times(self, dag_ids):
         return {tuple(row) for row in self.query("select dag_id, last_parsed_time from dag") if row.dag_id in dag_ids}
+
+
+def write_project(root, files):
+    """A project with the shipped aliases, these files, and its loaders."""
+    sandbox = Sandbox(root)
+    for name, text in files.items():
+        sandbox.write(name, text)
+    sandbox.write_loaders()
+    return root

@@ -84,10 +84,12 @@ class Metadata(Cluster):
         return Run(dag_id, run_id, state, self.task_states(dag_id, run_id), self.xcoms(dag_id, run_id), log)
 
     def _xcom_value(self, stored):
+        """As JSON has it, so a tuple is a list."""
         if isinstance(stored, memoryview):
-            return json.loads(bytes(stored))
-        # PostgreSQL's driver decodes a JSON column by itself.
-        return stored if self.database else _decoded(stored)
+            stored = bytes(stored)
+        elif self.database:  # PostgreSQL's driver decodes a JSON column by itself.
+            stored = json.dumps(stored)
+        return _decoded(stored)
 
     @property
     def _instances(self):
@@ -102,4 +104,8 @@ def _key(row):
 
 
 def _decoded(value):
-    return json.loads(value) if isinstance(value, str | bytes) else value
+    return json.loads(value, object_hook=_untagged) if isinstance(value, str | bytes) else value
+
+
+def _untagged(value):
+    return value["__data__"] if value.get("__classname__") == "builtins.tuple" else value
