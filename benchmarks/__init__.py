@@ -1,0 +1,1 @@
+"""Times dagspec beside its peers. docs/performance.md has the method."""

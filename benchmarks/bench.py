@@ -1,0 +1,144 @@
+"""Writes projects as they are needed, and times fresh processes on them."""
+
+import compileall
+import json
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from benchmarks import formats
+from benchmarks.workload import Dag, Totals, Workload, totals
+from scripts.cluster import Cluster
+
+HERE = Path(__file__).parent
+PROGRAMS = Path(sys.executable).parent
+_ENOUGH_SECONDS, _MOST_TRIES = 2, 5
+_QUIET = {"AIRFLOW__LOGGING__LOGGING_LEVEL": "WARNING", "AIRFLOW__DAG_FACTORY__ENABLE_TELEMETRY": "false"}
+
+
+class Failed(Exception):
+    """A tool failed, or did other work than it was given."""
+
+
+@dataclass(frozen=True)
+class Cost:
+    cpu: float
+    wall: float
+    megabytes: float
+    imports: float | None = None  # CPU, where it is kept out of the others
+    slowest_file: float | None = None
+
+
+@dataclass(frozen=True)
+class Door:
+    """A way for a project's DAGs to reach Airflow."""
+
+    name: str
+    format: str
+    module: str
+    importer: str | None = None
+
+    def files(self, root: Path, dag: Dag | None) -> list[Path]:
+        """What Airflow parses: for the whole project, or to run a task of `dag`."""
+        if self.importer:
+            return [root / formats.dag_file(self.format, dag)] if dag else sorted(root.glob("dags/*/*.yaml"))
+        team = dag.team if dag else "*"
+        return sorted(
+            path for name in ("load.py", f"load_{team}.py", f"{team}/all.py") for path in root.glob(f"dags/{name}")
+        )
+
+
+LOADER = Door("dagspec", "dagspec", "dagspec.runtime.loader")
+IMPORTER = Door("dagspec importer", "dagspec", "dagspec.runtime.importer", "Importer")
+DAG_FACTORY = Door("dag-factory", "dag-factory", "dagfactory")
+BLUEPRINT = Door("Blueprint", "Blueprint", "blueprint")
+AIRFLOW_YAML = Door("Airflow YAML", "Airflow YAML", "airflow.sdk.importers.yaml_importer", "YamlDagImporter")
+PYTHON = Door("plain Python", "plain Python", "airflow.sdk")
+
+
+class Bench:
+    def __init__(self, folder: Path, dags: int) -> None:
+        self.folder = folder
+        self.small, self.medium, self.large = Workload(10), Workload(dags), Workload(dags * 10)
+        self.processed = Workload(max(dags // 5, 1))
+        self.tall, self.half_as_tall = Workload(1, dags * 2), Workload(1, dags)
+        compileall.compile_dir(HERE.parent / "src", quiet=1)
+
+    def project(self, tool: str, workload: Workload) -> Path:
+        root = self.folder / f"{tool} {workload}".lower().replace(",", "").replace(" ", "-")
+        if not root.exists():
+            with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+                formats.write(tool, workload, Path(scratch) / "project")
+                (Path(scratch) / "project").rename(root)
+            compileall.compile_dir(root, quiet=1)
+        return root
+
+    def command(self, root: Path, program: str, *arguments: str, expect: str = "") -> Cost:
+        """A whole process: the best of several tries if it is short. It must print `expect`."""
+        costs: list[Cost] = []
+        while len(costs) < _MOST_TRIES and sum(cost.wall for cost in costs) < _ENOUGH_SECONDS:
+            cost, output = _timed([PROGRAMS / program, *arguments], self._cluster(root))
+            if expect not in output:
+                raise Failed(f"{program} did not print {expect!r}:\n{output[-2000:]}")
+            costs.append(cost)
+        return min(costs, key=lambda cost: cost.wall)
+
+    def load(self, door: Door, workload: Workload, wanted: Dag | None = None) -> Cost:
+        """With `wanted`, as a worker does before it runs a task of that DAG."""
+        root = self.project(door.format, workload)
+        cluster = self._cluster(root, **({"_AIRFLOW_PARSING_CONTEXT_DAG_ID": wanted.id} if wanted else {}))
+        tool = f"{door.module}:{door.importer or ''}"
+        cost, output = _timed(
+            [sys.executable, HERE / "load.py", tool, root / "dags", *door.files(root, wanted)], cluster
+        )
+        inner = json.loads(next(line for line in output.splitlines() if line.startswith('{"cpu"')))
+        _verify(
+            door, Totals(*inner.pop("built")), totals([wanted] if wanted and door.format == "dagspec" else workload)
+        )
+        return replace(cost, **inner)
+
+    def process(self, door: Door, workload: Workload) -> Cost:
+        """One pass of a real DAG processor over a new SQLite database, with its start-up."""
+        importers = [{"classpath": f"{door.module}.{door.importer}"}] if door.importer else []
+        with tempfile.TemporaryDirectory(dir=self.folder) as home:
+            settings = {
+                "AIRFLOW__DAG_PROCESSOR__DAG_IMPORTER_CONFIGS": json.dumps(importers),
+                "AIRFLOW__DAG_PROCESSOR__PARSING_PROCESSES": "2",
+                "AIRFLOW__DAG_PROCESSOR__REFRESH_INTERVAL": "300",
+                "AIRFLOW__DAG_PROCESSOR__BUNDLE_REFRESH_CHECK_INTERVAL": "5",
+                "AIRFLOW__SCHEDULER__PARSING_CLEANUP_INTERVAL": "60",
+            }
+            cluster = Cluster(self.project(door.format, workload), Path(home), env=_QUIET | settings).prepare()
+            cost, _ = _timed([PROGRAMS / "airflow", "dag-processor", "--num-runs", "1"], cluster)
+            _verify(door, _stored(cluster.home / "airflow.db"), totals(workload))
+        return cost
+
+    def _cluster(self, root: Path, **settings: str) -> Cluster:
+        return Cluster(root, self.folder / "airflow", env=_QUIET | settings)
+
+
+def _timed(command: Sequence[str | Path], cluster: Cluster) -> tuple[Cost, str]:
+    stopwatch = [sys.executable, "-I", "-S", HERE / "stopwatch.py"]
+    environment = {name: value for name, value in cluster.environ.items() if name != "PYTHONUNBUFFERED"}
+    done = subprocess.run([*stopwatch, *command], env=environment, cwd=cluster.root, capture_output=True, text=True)
+    if done.returncode:
+        raise Failed(f"{Path(command[0]).name} ended with status {done.returncode}:\n{done.stderr[-2000:]}")
+    cpu, wall, megabytes = map(float, done.stdout.split())
+    return Cost(cpu, wall, megabytes), done.stderr
+
+
+def _stored(database: Path) -> Totals:
+    with closing(sqlite3.connect(database)) as connection:
+        dags = [json.loads(data)["dag"] for (data,) in connection.execute("select data from serialized_dag")]
+    tasks = [task["__var"] for dag in dags for task in dag["tasks"]]
+    return Totals(len(dags), len(tasks), sum(len(task.get("downstream_task_ids", ())) for task in tasks))
+
+
+def _verify(door: Door, built: Totals, expected: Totals) -> None:
+    if built != expected:
+        raise Failed(f"{door.name} built {built}, and the workload has {expected}")
