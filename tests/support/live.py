@@ -18,12 +18,12 @@ class Live(Metadata):
         with super().start(parts):
             yield self
 
-    def wait(self, condition, what="a condition", timeout=180):
+    def wait(self, condition, what="a condition", timeout=120):
         """The first true value of `condition`. Running out of time shows what Airflow has to say."""
         try:
             return wait_until(lambda: self.alive() and condition(), what, timeout)
         except TimeoutError as error:
-            logs = "\n".join(f"--- {part}\n{self.log_tail(part)}" for part in self.processes)
+            logs = "\n".join(f"--- {part}\n{self.log_tail(part, 15)}" for part in self.processes)
             raise AssertionError(f"{error}\nimport errors: {self.import_errors()}\n{logs}") from None
 
     def wait_for_dags(self, *dag_ids):

@@ -8,7 +8,8 @@ from pathlib import Path
 import airflow
 from airflow.models.dagbag import DagBag
 
-AIRFLOW_2 = airflow.__version__.startswith("2.")
+VERSION = tuple(map(int, airflow.__version__.split(".")[:2]))
+AIRFLOW_2 = VERSION < (3, 0)
 
 
 def store(bag):
@@ -21,7 +22,7 @@ def store(bag):
 
 
 def stop_reparsing():
-    """Airflow 3 loads and stores the whole folder before each test run. Once is enough."""
+    """Airflow 3.4 loads and stores the whole folder before each test run. Once is enough."""
     from airflow.dag_processing.bundles.manager import DagBundlesManager
 
     DagBundlesManager.get_all_dag_bundles = lambda self: []
@@ -45,7 +46,7 @@ def main():
         date = datetime.fromisoformat(trigger["logical_date"] or datetime.now(UTC).isoformat()).astimezone(UTC)
         when = {"execution_date" if AIRFLOW_2 else "logical_date": date}
         run_ids.append(bag.dags[trigger["dag_id"]].test(run_conf=trigger["conf"], **when).run_id)
-        if not AIRFLOW_2:
+        if VERSION >= (3, 4):
             stop_reparsing()
     Path("run_ids.json").write_text(json.dumps(run_ids))
 
