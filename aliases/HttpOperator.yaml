@@ -32,6 +32,19 @@ schema:
     http_conn_id:
       description: The connection, which holds the address and the credentials.
       type: string
+  # A form or a query would keep only the keys of a nested mapping, and say nothing.
+  if:
+    required: [headers]
+    properties:
+      headers:
+        not: {patternProperties: {"^[Cc]ontent-[Tt]ype$": {not: {pattern: json}}}}
+  else:
+    properties:
+      data:
+        not: {type: array, title: "a list needs the header Content-Type: application/json"}
+        additionalProperties:
+          not: &nested {type: object, title: "nested data needs the header Content-Type: application/json"}
+          items: {not: *nested}
 default_params: {method: POST}
 map: {request_timeout: extra_options.timeout}
 connections: [http_conn_id]

@@ -1,5 +1,5 @@
 name: SqlList
-description: Runs a query. Its output is the first column as a list, ready for `for_each`; dates and decimals become text.
+description: Gives a query's first column as a list, ready for `for_each`. Dates and decimals become text.
 module: dagspec.operators.sql_list.SqlListOperator
 tested: run
 schema:

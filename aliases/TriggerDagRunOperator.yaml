@@ -17,7 +17,7 @@ schema:
       description: The run's configuration, which goes over its DAG's `params`.
       type: object
     logical_date:
-      description: The run's logical date, such as `{{ logical_date }}`. By default, now.
+      description: The run's logical date, such as `{{ logical_date }}`. One without an offset is in UTC. By default, now.
       type: string
     reset_dag_run:
       description: If the run exists, clear it and run it again.

@@ -78,3 +78,12 @@ def test_no_parameter_reaches_past_the_teams_policy(tmp_path, task, code):
 @pytest.mark.parametrize("endpoint", ["/v1/a..b", "search?next=https://example.com/../x", "jobs/{{ ds }}:run"])
 def test_ordinary_endpoints_pass(tmp_path, endpoint):
     assert compiled(tmp_path, f"tasks: {{a: {{operator: HttpOperator, endpoint: '{endpoint}'}}}}").diagnostics == []
+
+
+@pytest.mark.parametrize("data", ["{filter: {day: x}}", "{rows: [{a: 1}]}", "[1, 2]"])
+def test_nested_data_needs_a_json_body(tmp_path, data):
+    task = f"operator: HttpOperator, data: {data}"
+    as_json = f"{task}, headers: {{content-type: application/json}}"
+    (found,) = compiled(tmp_path, f"tasks:\n  form: {{{task}}}\n  json: {{{as_json}}}").diagnostics
+    assert found.line == 2
+    assert "needs the header Content-Type: application/json" in found.message

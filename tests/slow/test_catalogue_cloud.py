@@ -194,6 +194,7 @@ def test_a_table_with_no_date_column_is_published_whole(done):
 def test_a_failed_publication_says_why_and_none_leaves_files(done):
     assert states(done.google, "bad_column", "bad_ingestion") == ["failed", "failed"]
     assert "has no date or time column 'region'; it has: day" in done.google.log
+    assert "Druid indexing job failed" in done.google.log
     assert list(done.services.objects) == ["drop/sales/2026-02-01.csv"]
 
 
@@ -218,8 +219,11 @@ def test_a_packed_file_with_no_header(done):
 def test_a_bad_file_changes_nothing(done):
     assert states(done.amazon, "ragged", "empty", "hostile") == ["failed"] * 3
     assert "ragged.csv, line 3: expected 2 fields, got 1" in done.amazon.log
+    assert "empty.csv is empty" in done.amazon.log
+    assert """column "region) values ('in'); --" of relation "kept" does not exist""" in done.amazon.log
     assert done.query("select region from kept") == [("old",)]
 
 
 def test_a_missing_connection_never_falls_back_on_the_workers_identity(done):
     assert states(done.amazon, "unknown_sensor", "unknown_load") == ["failed", "failed"]
+    assert "`undefined` isn't defined" in done.amazon.log

@@ -30,7 +30,7 @@ create table notes (note text);
 create table ext.{QUOTED} as select 'value' as {QUOTED};
 create table "a.b"."Order" ({QUOTED} text);
 create materialized view mart.{QUOTED} as select * from "a.b"."Order";
-create table copied (id int, amount numeric, body jsonb, raw bytea, tags text[]);
+create table copied (id int, amount numeric, body jsonb, raw bytea, tags text[], span interval);
 insert into copied (id) values (-1);
 create table dwh.{QUOTED} ({QUOTED} text);
 create table limited (n int check (n < 1500));
@@ -104,7 +104,8 @@ FILES = {
     "sql.yaml": DAG,
     "note.sql": "insert into notes values (%(note)s)",
     "copy.sql": """
-        select n, 0.10, '[{"a": "é"}]'::jsonb, '\\x00ff'::bytea, array['a,b'] from generate_series(1, 2500) n
+        select n, 0.10, '["é", 0.12345678901234567890]'::jsonb, '\\x00ff'::bytea, array['a,b'], interval '1 month'
+        from generate_series(1, 2500) n
     """,
 }
 CONNS = {"conn_id": "dwh", "source_conn_id": "shop", "destination_conn_id": "dwh lite"}
@@ -133,6 +134,7 @@ def test_sql_runs_from_a_file_with_bound_parameters(done):
 
 def test_statements_are_one_transaction_without_autocommit(done):
     assert done.run.tasks["transaction"] == "failed"
+    assert "division by zero" in done.run.log
     assert ("undone",) not in done.query("select note from notes")
 
 
@@ -146,6 +148,8 @@ def test_insert_select_matches_columns_by_name_and_replaces_only_the_chosen_rows
 
 def test_a_failed_insert_select_loses_nothing(done):
     assert states(done.run, "load_refused", "load_itself") == ["failed", "failed"]
+    assert "strict_amount_check" in done.run.log
+    assert "would delete the rows to copy" in done.run.log
     assert done.query("select region from dwh.strict") == [("kept",)]
     assert done.query("select count(*) from ext.sales") == [(3,)]
 
@@ -159,6 +163,7 @@ def test_hostile_names_stay_names(done):
     assert done.query(f"select * from mart.{QUOTED}") == [("value",)]
     assert done.query(f"select * from dwh.{QUOTED}") == [("copied",)]
     assert done.query("select alive from canary") == [(1,)]
+    assert 'relation "mart.sales; drop table canary" does not exist' in done.run.log
 
 
 def test_checks(done):
@@ -185,13 +190,14 @@ def test_a_list_feeds_for_each(done):
 def test_a_copy_keeps_every_row_and_type(done):
     assert done.run.xcom("copy") == 2500
     assert done.query("select count(*), min(id) from copied") == [(2500, 1)]
-    assert done.query("select distinct amount, body, encode(raw, 'hex'), tags from copied") == [
-        (Decimal("0.10"), [{"a": "é"}], "00ff", ["a,b"])
+    assert done.query("select distinct amount, body::text, encode(raw, 'hex'), tags, span::text from copied") == [
+        (Decimal("0.10"), '["é", 0.12345678901234567890]', "00ff", ["a,b"], "1 mon")
     ]
 
 
 def test_a_copy_that_fails_in_its_second_batch_changes_nothing(done):
     assert done.run.tasks["copy_refused"] == "failed"
+    assert "Failing row contains (1500)" in done.run.log
     assert done.query("select n from limited") == [(0,)]
 
 

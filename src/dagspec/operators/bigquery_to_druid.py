@@ -56,7 +56,9 @@ class BigQueryToDruidOperator(BaseOperator):
             "compression": "GZIP",
         }
         try:
-            bigquery.insert_job({"extract": extract}, project_id=bigquery.project_id, location=table.location)
+            bigquery.insert_job(
+                configuration={"extract": extract}, project_id=bigquery.project_id, location=table.location
+            )
             druid.submit_indexing_job(json.dumps(spec))
         finally:
             storage = GCSHook(gcp_conn_id=self.gcp_conn_id)

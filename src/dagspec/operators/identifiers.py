@@ -2,7 +2,7 @@
 
 import re
 
-_QUOTES = {"mysql": "``", "databricks": "``", "hiveserver2": "``", "gcpbigquery": "``", "mssql": "[]"}
+_QUOTES = {"mssql": ("[", "]"), **dict.fromkeys(("mysql", "databricks", "hiveserver2", "gcpbigquery"), ("`", "`"))}
 # These store an unquoted name in capitals, so a quoted `sales` would miss the table created as sales.
 _FOLDS_TO_UPPER = {"oracle", "snowflake"}
 _PART = r'"(?:[^"]|"")+"|[^".][^.]*'
@@ -15,7 +15,7 @@ def quote_name(name: str, conn_type: str) -> str:
         raise ValueError(f"{name!r} cannot be the name of a table or column")
     if conn_type in _FOLDS_TO_UPPER and re.fullmatch(r"[a-z_][a-z0-9_$]*", name):
         name = name.upper()
-    opening, closing = _QUOTES.get(conn_type, '""')
+    opening, closing = _QUOTES.get(conn_type, ('"', '"'))
     return opening + name.replace(closing, closing * 2) + closing
 
 

@@ -1,14 +1,16 @@
 """Copies the result of a query from one database to another."""
 
-import json
 from collections.abc import Sequence
+from contextlib import closing
+from importlib import import_module
 from typing import Any
 
 from airflow.providers.common.sql.operators.sql import BaseSQLOperator
 
 from dagspec.operators.loading import load_rows
 
-_POSTGRES_JSON_TYPES = (114, 3802)
+# PostgreSQL's ids of json, jsonb and interval, and of their arrays.
+_ALTERED_BY_PARSING = (114, 3802, 1186, 199, 3807, 1187)
 
 
 class SqlCopyOperator(BaseSQLOperator):
@@ -38,21 +40,28 @@ class SqlCopyOperator(BaseSQLOperator):
 
     def execute(self, context: Any) -> int:
         # The read ends before the write begins: on one database, each could wait for the other's lock.
-        source = self.get_hook(self.source_conn_id)
-        rows = source.get_records(self.sql)
-        if rows is None:
-            raise ValueError("`sql` must be a query: it returned no result")
-        if source.conn_type == "postgres":
-            is_json = [column[1] in _POSTGRES_JSON_TYPES for column in source.last_description]
-            rows = (_with_json_as_text(row, is_json) for row in rows)
+        rows = self._read()
         count = load_rows(self.get_db_hook(), self.destination_table, self.columns, rows, self.preoperator)
         self.log.info("Copied %d rows to %s", count, self.destination_table)
         return count
 
+    def _read(self) -> Sequence[Sequence[object]]:
+        source = self.get_hook(self.source_conn_id)
+        with closing(source.get_conn()) as connection:
+            if source.conn_type == "postgres":
+                _read_as_text(connection)
+            with closing(connection.cursor()) as cursor:
+                cursor.execute(self.sql)
+                if cursor.description is None:
+                    raise ValueError("`sql` must be a query: it returned no result")
+                return [list(row.values()) if isinstance(row, dict) else row for row in cursor.fetchall()]
 
-def _with_json_as_text(row: Sequence[object], is_json: Sequence[bool]) -> list[object]:
-    """The driver parses JSON as it reads, and cannot write back what it parsed."""
-    return [
-        json.dumps(value, ensure_ascii=False) if parsed and value is not None else value
-        for value, parsed in zip(row, is_json, strict=True)
-    ]
+
+def _read_as_text(connection: Any) -> None:
+    """Parsed, a JSON number would lose digits and a month would become 30 days. The hook uses either psycopg."""
+    if hasattr(connection, "adapters"):
+        for type_id in _ALTERED_BY_PARSING:
+            connection.adapters.register_loader(type_id, import_module("psycopg.types.string").TextLoader)
+    else:
+        driver = import_module("psycopg2.extensions")
+        driver.register_type(driver.new_type(_ALTERED_BY_PARSING, "AS_TEXT", lambda text, _: text), connection)

@@ -24,7 +24,7 @@ def _yaml(node: Node) -> yaml.Node:
         items = [_yaml(item) for item in node.items]
         return yaml.SequenceNode(Resolver.DEFAULT_SEQUENCE_TAG, items, flow_style=_is_inline(node))
     assert isinstance(node, Scalar)
-    tag = Resolver().resolve(yaml.ScalarNode, node.text, (not node.style, False))  # type: ignore[no-untyped-call]
+    tag = Resolver().resolve(yaml.ScalarNode, node.text, (not node.style, False))
     return yaml.ScalarNode(tag, node.text, style=node.style or None)
 
 

@@ -152,7 +152,7 @@ def _arguments(node: ast.expr) -> list[ast.expr]:
 def placeholder(name: str, schema: dict[str, Any]) -> Any:
     """A value of the right type, where an example needs one."""
     if name == "python_callable":
-        return "time.time"
+        return "uuid.uuid4"
     if schema.get("enum"):
         return schema["enum"][0]
     if "items" in schema:
