@@ -9,6 +9,7 @@ from benchmarks.bench import HERE, Bench, Failed
 from benchmarks.report import seconds, tables, write_docs
 from benchmarks.rows import ROWS
 from benchmarks.targets import Results
+from scripts.cluster import ClusterError
 
 
 def main() -> int:
@@ -44,7 +45,7 @@ def measure(bench: Bench, rows: list[str], wanted: str) -> tuple[Results, int]:
                 try:
                     cost = results[row, tool, workload] = run()
                     outcome = f"{seconds(cost.cpu)} of CPU, {seconds(cost.wall)} wall"
-                except Failed as error:
+                except (Failed, ClusterError, OSError) as error:
                     failures, outcome = failures + 1, f"FAILED: {error}"
                 print(f"{row}, {tool}, {workload}: {outcome}", file=sys.stderr)
     return results, failures

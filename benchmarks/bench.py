@@ -2,16 +2,15 @@
 
 import compileall
 import json
-import sqlite3
+import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmarks import formats
+from benchmarks import formats, processor
 from benchmarks.workload import Dag, Totals, Workload, totals
 from scripts.cluster import Cluster
 
@@ -103,19 +102,14 @@ class Bench:
         return replace(cost, **inner)
 
     def process(self, door: Door, workload: Workload) -> Cost:
-        """One pass of a real DAG processor over a new SQLite database, with its start-up."""
         importers = [{"classpath": f"{door.module}.{door.importer}"}] if door.importer else []
+        settings = _QUIET | processor.SETTINGS | {"AIRFLOW__DAG_PROCESSOR__DAG_IMPORTER_CONFIGS": json.dumps(importers)}
         with tempfile.TemporaryDirectory(dir=self.folder) as home:
-            settings = {
-                "AIRFLOW__DAG_PROCESSOR__DAG_IMPORTER_CONFIGS": json.dumps(importers),
-                "AIRFLOW__DAG_PROCESSOR__PARSING_PROCESSES": "2",
-                "AIRFLOW__DAG_PROCESSOR__REFRESH_INTERVAL": "300",
-                "AIRFLOW__DAG_PROCESSOR__BUNDLE_REFRESH_CHECK_INTERVAL": "5",
-                "AIRFLOW__SCHEDULER__PARSING_CLEANUP_INTERVAL": "60",
-            }
-            cluster = Cluster(self.project(door.format, workload), Path(home), env=_QUIET | settings).prepare()
-            cost, _ = _timed([PROGRAMS / "airflow", "dag-processor", "--num-runs", "1"], cluster)
-            _verify(door, _stored(cluster.home / "airflow.db"), totals(workload))
+            # A copy, since touching a Python file makes its bytecode stale.
+            root = shutil.copytree(self.project(door.format, workload), Path(home) / "project")
+            cluster = Cluster(root, Path(home), env=settings)
+            cost = Cost(*processor.second_pass(cluster, workload.dags))
+            _verify(door, processor.stored(cluster), totals(workload))
         return cost
 
     def _cluster(self, root: Path, **settings: str) -> Cluster:
@@ -130,13 +124,6 @@ def _timed(command: Sequence[str | Path], cluster: Cluster) -> tuple[Cost, str]:
         raise Failed(f"{Path(command[0]).name} ended with status {done.returncode}:\n{done.stderr[-2000:]}")
     cpu, wall, megabytes = map(float, done.stdout.split())
     return Cost(cpu, wall, megabytes), done.stderr
-
-
-def _stored(database: Path) -> Totals:
-    with closing(sqlite3.connect(database)) as connection:
-        dags = [json.loads(data)["dag"] for (data,) in connection.execute("select data from serialized_dag")]
-    tasks = [task["__var"] for dag in dags for task in dag["tasks"]]
-    return Totals(len(dags), len(tasks), sum(len(task.get("downstream_task_ids", ())) for task in tasks))
 
 
 def _verify(door: Door, built: Totals, expected: Totals) -> None:
