@@ -7,13 +7,15 @@ if TYPE_CHECKING:
     from dagspec.compiler.policy.hook import Refused
     from dagspec.runtime.importer import Importer
     from dagspec.runtime.loader import load
+    from dagspec.runtime.monitor import monitor
 
-__all__ = ["Importer", "Refused", "load"]
+__all__ = ["Importer", "Refused", "load", "monitor"]
 
 _MODULES = {
     "Importer": "dagspec.runtime.importer",
     "Refused": "dagspec.compiler.policy.hook",
     "load": "dagspec.runtime.loader",
+    "monitor": "dagspec.runtime.monitor",
 }
 
 

@@ -1,27 +1,33 @@
-"""Tells a team of its failures. Every DAG imports this, so it imports nothing until there is something to send."""
+"""The callbacks that tell a team of its failures. Every DAG imports this, so the rest is imported only to send."""
 
 from __future__ import annotations
 
-import logging
+from importlib.util import find_spec
 from typing import Any
-
-log = logging.getLogger(__name__)
 
 
 def task_failed(context: Any, channels: list[dict[str, Any]]) -> None:
-    _post({"dag_id": context["dag"].dag_id, "task_id": context["ti"].task_id}, channels)
+    from dagspec.runtime.alerts.failures import report_task
+
+    report_task(context, channels)
 
 
 def run_failed(context: Any, channels: list[dict[str, Any]]) -> None:
-    _post({"dag_id": context["dag"].dag_id}, channels)
+    from dagspec.runtime.alerts.failures import report_run
+
+    report_run(context, channels, succeeded=False)
 
 
-def _post(payload: dict[str, Any], channels: list[dict[str, Any]]) -> None:
-    from airflow.providers.http.hooks.http import HttpHook
+def run_succeeded(context: Any, channels: list[dict[str, Any]]) -> None:
+    """For a DAG whose run can succeed although a task failed."""
+    from dagspec.runtime.alerts.failures import report_run
 
-    for channel in channels:
-        try:
-            if channel["kind"] == "webhook":
-                HttpHook(http_conn_id=channel["conn_id"]).run(json=payload, extra_options={"timeout": 10})
-        except Exception:
-            log.exception("Cannot send an alert through %s", channel["conn_id"])
+    report_run(context, channels, succeeded=True)
+
+
+def missing_provider(channel: dict[str, Any]) -> str | None:
+    """What to install, if the channel needs a provider that is not there."""
+    kind = channel["kind"]
+    if kind in ("telegram", "slack") and not find_spec(f"airflow.providers.{kind}"):
+        return f"{kind} alerts need Airflow's {kind} provider: pip install 'dagspec[{kind}]'"
+    return None

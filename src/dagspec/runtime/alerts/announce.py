@@ -1,0 +1,128 @@
+"""The monitor's task: finds what does not load, and tells each channel once."""
+
+from __future__ import annotations
+
+import json
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from airflow.providers.common.compat.sdk import Variable
+
+from dagspec.project.definitions import TEAM_KEYS
+from dagspec.project.project import Project
+from dagspec.project.teams import Team, Teams
+from dagspec.runtime.alerts.delivery import connection_of, deliver, digest
+from dagspec.runtime.alerts.message import Alert, describe
+from dagspec.runtime.alerts.services import Channel
+from dagspec.runtime.alerts.turns import VARIABLE_PREFIX
+from dagspec.runtime.build import Trials, build_file
+from dagspec.source.diagnostics import Diagnostic, Report
+from dagspec.source.keys import respelled
+from dagspec.source.typed import convert
+
+log = logging.getLogger(__name__)
+
+MEMORY = f"{VARIABLE_PREFIX}announced"
+_MOST_SHOWN = 20
+
+
+class News(NamedTuple):
+    alert: Alert  # without its error
+    errors: dict[str, str]  # texts, by what makes each distinct
+    channels: list[Channel]
+
+
+class Undelivered(Exception):
+    """Fails the monitor's run, since a broken channel cannot announce itself."""
+
+
+def announce(project: Project) -> None:
+    memory = json.loads(Variable.get(MEMORY, None) or "{}")
+    platform = _default_channels(project.teams)
+    if platform is None:
+        platform = memory.get("platform", [])
+    before: dict[str, list[str]] = memory.get("told", {})
+    # What was said of a team's files still holds while its policy is broken and they cannot be read.
+    teams = {team.name: team for team in project.teams.all(Report())}
+    unread = set(before if project.teams.problems.errors else project.teams.names) - {"", *teams}
+    told = {name: list(before.get(name, ())) for name in unread}
+
+    faults = []
+    for alert, errors, channels in _news(project, list(teams.values()), platform):
+        if not errors:
+            continue
+        log.warning("%s\n%s", alert.title, "\n\n".join(errors.values()))
+        if alert.event == "channel_unusable":
+            faults += errors.values()
+        heard = set(before.get(alert.team, ()))
+        for channel in {digest(channel): channel for channel in channels}.values():
+            marks = {digest([channel, alert.event, key]): text for key, text in errors.items()}
+            new = [text for mark, text in marks.items() if mark not in heard]
+            if new and not deliver(replace(alert, error=_listed(new)), [channel]):
+                faults.append(f"not sent through {channel['conn_id']}: {alert.title}")
+                marks = {mark: text for mark, text in marks.items() if mark in heard}
+            told.setdefault(alert.team, []).extend(marks)
+
+    now = {"platform": platform, "told": {name: sorted(set(marks)) for name, marks in told.items() if marks}}
+    if now != memory:
+        Variable.set(MEMORY, json.dumps(now), "The errors that dagspec has announced. Delete it to hear them again.")
+    if faults:
+        raise Undelivered("\n".join(faults))
+
+
+def _news(project: Project, teams: list[Team], platform: list[Channel]) -> Iterator[News]:
+    policy, trials = Report(), Trials()
+    project.teams.all(policy)
+    note = "The DAGs that depend on it do not run until it is mended."
+    alert = Alert("policy_does_not_load", "teams.yaml has an error", note=note)
+    yield News(alert, _errors("", policy.diagnostics), platform)
+
+    for team in teams:
+        unusable = list(_unusable(team.alerts))
+        alert = Alert("channel_unusable", f"{team.name}: an alert channel cannot be used", team.name)
+        others = [channel for channel in [*team.alerts, *platform] if all(channel != bad for bad, _ in unusable)]
+        yield News(alert, {text: text for _, text in unusable}, others)
+
+        errors: dict[str, str] = {}
+        for file in project.folders[team.name].files() if team.alerts else ():
+            errors |= _errors(file.name, build_file(project, file, trials).diagnostics)
+        note = "A DAG does not run until its file is mended. `dagspec check --deep` shows every error."
+        alert = Alert("file_does_not_load", f"{team.name}: a DAG file does not load", team.name, note=note)
+        yield News(alert, errors, team.alerts)
+
+
+def _errors(dag_file: str, diagnostics: list[Diagnostic]) -> dict[str, str]:
+    """Keyed without the position, since an edit above an error does not make it a new one."""
+    return {
+        digest([dag_file, found.file, found.code, found.message, found.excerpt.strip()]): (
+            str(found) if dag_file in ("", found.file) else f"{dag_file}, through\n{found}"
+        )
+        for found in diagnostics
+        if found.severity == "error"
+    }
+
+
+def _unusable(channels: list[Channel]) -> Iterator[tuple[Channel, str]]:
+    for channel in channels:
+        try:
+            connection_of(channel)
+        except Exception as error:
+            yield channel, f"{channel['kind']} through {channel['conn_id']}: {describe(error)}"
+
+
+def _listed(texts: list[str]) -> str:
+    more = [f"... and {len(texts) - _MOST_SHOWN} more"] if len(texts) > _MOST_SHOWN else []
+    return describe("\n\n".join([*texts[:_MOST_SHOWN], *more]))
+
+
+def _default_channels(teams: Teams) -> list[Channel] | None:
+    """None if they cannot be read."""
+    if not teams.node:
+        return None
+    defaults = respelled(teams.node.child("defaults"), TEAM_KEYS, Report())
+    node = defaults.child("env").child(teams.environment).values.get("alert") or defaults.values.get("alert")
+    report = Report()
+    channels = convert(node, TEAM_KEYS["alert"], report, '"alert"') if node else None
+    return None if report.errors or (not node and teams.problems.errors) else list(channels or ())
