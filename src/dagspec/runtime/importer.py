@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,9 @@ class Importer(AbstractDagImporter):
         if team and not (root or os.environ.get("DAGSPEC_ROOT")):
             raise ValueError("an importer for one team needs `root`, since that team writes everything in its bundle")
         self.root, self.team = root, team
+        if team:
+            # dags/.airflowignore does not reach this bundle. Claiming these turns off Airflow's own importers.
+            self.supported_extensions = [*self.supported_extensions, ".py", ".pyc", ".zip"]
 
     def can_handle(self, definition: Any) -> bool:
         return is_yaml(str(definition))
@@ -56,6 +60,9 @@ class Importer(AbstractDagImporter):
 
     def import_definition(self, definition: Any, bundle: Any) -> DagImportResult:
         result = DagImportResult(definition=definition)
+        if self.team:
+            # Airflow has just put the bundle there, where a team's module could pass for the hook or a library.
+            sys.path[:] = [entry for entry in sys.path if entry != str(bundle.path)]
         try:
             self._import(Path(os.path.abspath(definition.path)), Path(os.path.abspath(bundle.path)), result)
         except Exception as error:  # one that escaped would leave no import error, only a line in a log

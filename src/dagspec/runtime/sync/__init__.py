@@ -1,0 +1,67 @@
+"""Brings Airflow's database in line with teams.yaml, through Airflow's and FAB's own models."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from airflow import settings
+from airflow.utils.session import create_session
+from sqlalchemy import inspect
+from sqlalchemy.exc import SQLAlchemyError
+
+from dagspec.project.project import Project
+from dagspec.runtime.sync.connections import check_connections
+from dagspec.runtime.sync.plan import Change, Goal
+from dagspec.runtime.sync.pools import pool_changes
+from dagspec.runtime.sync.roles import role_changes, security_manager
+from dagspec.source.diagnostics import Report
+
+_HINT = "Run this with Airflow's settings (AIRFLOW_HOME and the like) after `airflow db migrate`, or pass --files-only."
+
+
+class SyncFailed(Exception):
+    pass
+
+
+def sync_airflow(project: Project, dry_run: bool, report: Report) -> Iterator[str]:
+    """A line for each change, once it is made."""
+    database = settings.engine.url
+    try:
+        # Connecting would leave an empty file behind.
+        if database.get_backend_name() == "sqlite" and not os.path.exists(database.database or ""):
+            raise SyncFailed(f"there is no Airflow database at {database.database}. {_HINT}")
+        if not inspect(settings.engine).has_table("slot_pool"):
+            raise SyncFailed(f"the database {database!r} has no Airflow tables. {_HINT}")
+        with create_session() as session:
+            yield from _sync(Goal(project, report), session, dry_run)
+    except SQLAlchemyError as error:
+        reason = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
+        raise SyncFailed(f"cannot use Airflow's database {database!r}: {reason}. {_HINT}") from error
+
+
+def _sync(goal: Goal, session: Any, dry_run: bool) -> Iterator[str]:
+    manager = security_manager(session)
+    if not manager and goal.teams:
+        message = "Airflow's auth manager is not FAB, so no role is made and nothing keeps a team to its own DAGs"
+        hint = "pip install 'dagspec[fab]', and set [core] auth_manager to FabAuthManager"
+        goal.report.warning(goal.top, "no-fab", message, hint)
+    elif manager and not inspect(settings.engine).has_table("ab_role"):
+        raise SyncFailed("Airflow's database has no tables for roles. Run `airflow fab-db migrate`.")
+
+    def plan() -> list[Change]:
+        return [*(role_changes(goal, manager, session) if manager else ()), *pool_changes(goal, session)]
+
+    changes = plan()
+    for change in changes:
+        if not dry_run:
+            change.make()
+            session.commit()
+        yield change.text
+    # FAB logs a write that fails, and goes on. Looking again also checks `role_id` of a role that is new.
+    if changes and not dry_run:
+        session.expire_all()
+        if left := plan():
+            raise SyncFailed(f"Airflow's database did not take this change: {left[0].text}")
+    check_connections(goal)

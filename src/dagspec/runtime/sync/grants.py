@@ -1,0 +1,56 @@
+"""Airflow keeps a DAG's grants when its file is deleted. This finds them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import PurePath
+from typing import Any
+
+from airflow.models import DagModel
+
+from dagspec.project.layout import is_yaml
+from dagspec.runtime.compat import AIRFLOW
+from dagspec.runtime.sync.permissions import Permission
+from dagspec.runtime.sync.plan import Goal
+
+_ON_ONE_DAG = "DAG:"
+
+
+class Grants:
+    def __init__(self, goal: Goal, session: Any) -> None:
+        self.project = goal.project
+        self.teams = {team.name: team for team in goal.teams}
+        active = ~DagModel.is_stale if AIRFLOW >= (3, 0) else DagModel.is_active
+        rows = session.query(DagModel.dag_id, DagModel.fileloc, active)
+        self.known = {dag_id: (PurePath(file or "").name, bool(is_active)) for dag_id, file, is_active in rows}
+
+    def left_over(self, role: str, held: Iterable[Permission]) -> dict[str, list[Permission]]:
+        """By DAG id."""
+        found: dict[str, list[Permission]] = {}
+        for action, resource in sorted(held):
+            dag_id = resource.removeprefix(_ON_ONE_DAG)
+            if dag_id != resource and action in ("can_read", "can_edit") and self._is_deleted(dag_id, role):
+                found.setdefault(dag_id, []).append((action, resource))
+        return found
+
+    def _is_deleted(self, dag_id: str, role: str) -> bool:
+        """Whether this was a DAG of dagspec's, and is one no longer."""
+        if self.project.dag_file_of(dag_id):
+            return False
+        team = self.teams.get(self.project.teams.owner_of(dag_id) or "")
+        if dag_id not in self.known:
+            return team is not None and role in (team.role, *team.data.get("read_roles", ()))
+        file, is_active = self.known[dag_id]
+        if not is_active:
+            return is_yaml(file) or self._was_loader(file, dag_id)
+        # Airflow has yet to notice. With no file of the team's here, its DAGs may be in a repository of its own.
+        return (
+            team is not None
+            and bool(self.project.folders[team.name].dag_files)
+            and (is_yaml(file) or file == f"load_{team.name}.py")
+        )
+
+    def _was_loader(self, file: str, dag_id: str) -> bool:
+        team = file.removeprefix("load_").removesuffix(".py")
+        # A removed team's prefix is unknown, unless it was the default.
+        return file == f"load_{team}.py" and dag_id.startswith(self.project.teams.prefixes.get(team, f"{team}_"))

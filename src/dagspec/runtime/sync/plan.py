@@ -1,0 +1,70 @@
+"""What the project asks of Airflow, and one step toward it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+from airflow.configuration import conf
+
+from dagspec.compiler.model import Task
+from dagspec.compiler.pipeline import compile_file
+from dagspec.project.bundles import airflow_team
+from dagspec.project.project import Project
+from dagspec.project.root import TEAMS_FILE
+from dagspec.project.teams import Team
+from dagspec.runtime.compat import AIRFLOW
+from dagspec.source.diagnostics import Report
+from dagspec.source.nodes import Node, Source
+
+
+class Change(NamedTuple):
+    text: str
+    make: Callable[[], object]
+
+
+class Goal:
+    def __init__(self, project: Project, report: Report) -> None:
+        self.project, self.report = project, report
+        self.teams = project.teams.all(report)
+        self.top = Source(TEAMS_FILE).at()
+
+    @property
+    def may_remove(self) -> bool:
+        """What a broken entry meant to keep is unknown."""
+        return not self.report.errors
+
+    @cached_property
+    def uses(self) -> dict[str, set[tuple[str, str]]]:
+        """For each team, the pools and connections that its DAG files end up with, as (kind, name)."""
+        found: dict[str, set[tuple[str, str]]] = {team.name: set() for team in self.teams}
+        for team, used in found.items():
+            for file in self.project.folders[team].files():
+                if dag := compile_file(self.project, file).dag:
+                    used.update(use for task in dag.tasks.values() for use in _uses(task))
+        return found
+
+    def in_airflow(self, team: Team) -> str | None:
+        """The team's name in multi-team mode, once `airflow teams sync` has made it."""
+        return name if (name := airflow_team(team.name)) in self._airflow_teams else None
+
+    @cached_property
+    def _airflow_teams(self) -> set[str]:
+        if AIRFLOW < (3, 2) or not conf.getboolean("core", "multi_team"):
+            return set()
+        from airflow.models.team import Team as AirflowTeam
+
+        return set(AirflowTeam.get_all_team_names())
+
+
+def written(team: Team, key: str) -> Node:
+    return team.node.values.get(key) or team.node.values["name"]
+
+
+def _uses(task: Task) -> list[tuple[str, str]]:
+    return [
+        ("pool" if key == "pool" else "connection", value)
+        for key, value in task.params.items()
+        if isinstance(value, str) and (key == "pool" or key.endswith("conn_id") or key in task.alias.connections)
+    ]

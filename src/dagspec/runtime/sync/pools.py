@@ -1,0 +1,80 @@
+"""The teams' pools. Their description marks those that sync made."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from airflow.models import Pool, TaskInstance
+from airflow.utils.state import State
+
+from dagspec.project.teams import Team
+from dagspec.runtime.sync.plan import Change, Goal
+from dagspec.source.diagnostics import quoted
+
+_MARK = "Made by `dagspec sync`. Change it in teams.yaml."
+
+
+def pool_changes(goal: Goal, session: Any) -> Iterator[Change]:
+    present = {pool.pool: pool for pool in session.query(Pool)}
+    wanted = _wanted(goal)
+    for name, teams in wanted.items():
+        pool, slots = present.get(name), teams[0].data["pools"][name]
+        # In multi-team mode, Airflow keeps a pool to its one team.
+        owner = goal.in_airflow(teams[0]) if len(teams) == 1 else None
+        values = {"slots": slots, **({"team_name": owner} if hasattr(Pool, "team_name") else {})}
+        if any(team.data["pools"][name] != slots for team in teams):
+            continue
+        if not pool:
+            new = partial(_create, session, pool=name, **values)
+            yield Change(f"create the pool {name} with {_slots(slots)}", new)
+        elif pool.description != _MARK:
+            if pool.slots != slots:
+                message = f"sync did not make the pool {quoted(name)}, so it keeps its {_slots(pool.slots)}"
+                hint = f"to hand it over, set its description to: {_MARK}"
+                goal.report.warning(teams[0].node.child("pools").keys[name], "not-generated", message, hint)
+        elif any(getattr(pool, key) != value for key, value in values.items()):
+            text = f"set the pool {name} to {_slots(slots)}{f', for {owner} alone' if owner else ''}"
+            yield Change(text, partial(_update, pool, values))
+
+    for name, pool in present.items() if goal.may_remove else ():
+        if pool.description == _MARK and name not in wanted:
+            if _in_use(name, goal, session):
+                message = f"no team lists the pool {quoted(name)}, but it is kept while tasks use it"
+                goal.report.warning(goal.top, "left-over", message)
+            else:
+                yield Change(f"remove the pool {name}", partial(session.delete, pool))
+
+
+def _wanted(goal: Goal) -> dict[str, list[Team]]:
+    wanted: dict[str, list[Team]] = {}
+    for team in goal.teams:
+        for name, slots in team.data.get("pools", {}).items():
+            wanted.setdefault(name, []).append(team)
+            if (first := wanted[name][0]).data["pools"][name] != slots:
+                message = f"the team {first.name} gives the pool {quoted(name)} {_slots(first.data['pools'][name])}"
+                hint = "teams that share a pool must agree on its slots"
+                goal.report.error(team.node.child("pools").values[name], "invalid-value", message, hint)
+    return wanted
+
+
+def _in_use(name: str, goal: Goal, session: Any) -> bool:
+    """A task whose pool is gone waits for ever."""
+    waiting = TaskInstance.state.is_(None) | TaskInstance.state.in_(list(State.unfinished - {None}))
+    return any(("pool", name) in used for used in goal.uses.values()) or bool(
+        session.query(TaskInstance.task_id).filter(TaskInstance.pool == name, waiting).first()
+    )
+
+
+def _create(session: Any, **values: Any) -> None:
+    session.add(Pool(description=_MARK, include_deferred=False, **values))
+
+
+def _update(pool: Any, values: dict[str, Any]) -> None:
+    for key, value in values.items():
+        setattr(pool, key, value)
+
+
+def _slots(number: int) -> str:
+    return "unlimited slots" if number < 0 else f"{number} slot{'' if number == 1 else 's'}"

@@ -1,0 +1,132 @@
+"""The teams' FAB roles. Grants on single DAGs are not given here: each DAG brings its own."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from airflow.configuration import conf
+from airflow.exceptions import AirflowConfigException
+
+from dagspec.project.teams import Team
+from dagspec.runtime.compat import AIRFLOW
+from dagspec.runtime.sync.grants import Grants
+from dagspec.runtime.sync.permissions import BUILT_IN_ROLES, EVERY_DAG, MADE, MADE_TO_RUN, TO_LOOK, TO_RUN, Permission
+from dagspec.runtime.sync.plan import Change, Goal, written
+from dagspec.source.diagnostics import quoted
+from dagspec.source.nodes import Node
+
+
+def security_manager(session: Any) -> Any:
+    """None unless Airflow runs FAB. This one needs no web app, whose start would write to the database."""
+    try:
+        from airflow.providers.fab.auth_manager.fab_auth_manager import FabAuthManager
+
+        if not issubclass(conf.getimport("core", "auth_manager"), FabAuthManager):
+            return None
+    except (ImportError, AirflowConfigException):
+        return None
+    package = "airflow.providers.fab.www" if AIRFLOW >= (3, 0) else "airflow.www"
+    return import_module(f"{package}.security_appless").ApplessAirflowSecurityManager(session)
+
+
+def role_changes(goal: Goal, manager: Any, session: Any) -> Iterator[Change]:
+    roles = {role.name: role for role in manager.get_all_roles()}
+    held = {name: _held(role) for name, role in roles.items()}
+    doubted = {team.role for team in goal.teams if not _has_its_id(team, roles, goal)}
+    runners = {team.role: written(team, "role") for team in goal.teams}
+    readers = {role: written(team, "read_roles") for team in goal.teams for role in team.data.get("read_roles", ())}
+    named = runners | {role: node for role, node in readers.items() if role not in runners}
+
+    for name, node in named.items():
+        if name in doubted or _is_wide(name, held.get(name, ()), node, goal):
+            continue
+        needed = TO_LOOK | TO_RUN if name in runners else TO_LOOK
+        if name not in roles or MADE in held[name]:
+            needed |= {MADE, MADE_TO_RUN} if name in runners else {MADE}
+        if name not in roles:
+            text = f"create the {'' if name in runners else 'read-only '}role {name}"
+            yield Change(text, partial(_give, manager, name, needed))
+        elif missing := needed - held[name]:
+            yield Change(f"give the role {name}: {_spell(missing)}", partial(_give, manager, name, missing))
+
+    if goal.may_remove:
+        grants = Grants(goal, session)
+        for name, role in roles.items():
+            if name == "Admin":  # FAB gives it every permission, the marks too
+                continue
+            left_over = grants.left_over(name, held[name])
+            for dag_id, granted in left_over.items():
+                yield Change(
+                    f"take the deleted DAG {dag_id} from the role {name}", partial(_take, manager, role, granted)
+                )
+            if MADE in held[name] and name not in named:
+                kept = held[name].difference(*left_over.values())
+                yield from _retire(role, kept, manager, goal)
+            elif MADE_TO_RUN in held[name] and name not in runners:
+                yield Change(f"make the role {name} read-only", partial(_take, manager, role, {*TO_RUN, MADE_TO_RUN}))
+
+
+def _has_its_id(team: Team, roles: dict[str, Any], goal: Goal) -> bool:
+    wanted = team.data.get("role_id")
+    if wanted is None:
+        return True
+    own = roles.get(team.role)
+    holder = next((role for role in roles.values() if role.id == wanted), None)
+    if own is holder:
+        return True
+    facts = [
+        f"the role {quoted(team.role)} has the id {own.id}" if own else f"there is no role {quoted(team.role)}",
+        f"{wanted} is the id of {quoted(holder.name)}" if holder else f"no role has the id {wanted}",
+    ]
+    hint = 'correct "role" or "role_id"; Airflow chooses ids, so leave "role_id" out where they differ by environment'
+    goal.report.error(written(team, "role_id"), "wrong-role-id", f"in Airflow, {facts[0]}, and {facts[1]}", hint)
+    return False
+
+
+def _is_wide(name: str, held: Collection[Permission], node: Node, goal: Goal) -> bool:
+    """Whatever such a role were given, it would have on every team's DAGs."""
+    if name not in BUILT_IN_ROLES and EVERY_DAG.isdisjoint(held):
+        return False
+    reason = "is one of Airflow's own" if name in BUILT_IN_ROLES else "reaches every team's DAGs"
+    message = f"the role {quoted(name)} {reason}, so it is left as it is"
+    goal.report.warning(node, "wide-role", message, "name a new role, to keep its users to this team's DAGs")
+    return True
+
+
+def _retire(role: Any, held: set[Permission], manager: Any, goal: Goal) -> Iterator[Change]:
+    """A role that sync made and no team names goes once nothing would be lost with it."""
+    if role.user or getattr(role, "groups", None):
+        reason = "it has members"
+    elif held - {*TO_LOOK, *TO_RUN, MADE, MADE_TO_RUN}:
+        reason = "it has other permissions, or a DAG still names it"
+    else:
+        yield Change(f"remove the role {role.name}", partial(manager.delete_role, role.name))
+        return
+    goal.report.warning(goal.top, "left-over", f"no team names the role {quoted(role.name)}, but it is kept: {reason}")
+
+
+def _held(role: Any) -> set[Permission]:
+    return {_pair(held) for held in role.permissions if held.action and held.resource}
+
+
+def _pair(permission: Any) -> Permission:
+    return permission.action.name, permission.resource.name
+
+
+def _give(manager: Any, name: str, permissions: Collection[Permission]) -> None:
+    role = manager.add_role(name)
+    # The marks first, so that a role that is left half made is still known as ours.
+    for permission in sorted(permissions, key=lambda permission: (permission != MADE, permission)):
+        manager.add_permission_to_role(role, manager.create_permission(*permission))
+
+
+def _take(manager: Any, role: Any, permissions: Collection[Permission]) -> None:
+    for permission in permissions:
+        manager.remove_permission_from_role(role, manager.get_permission(*permission))
+
+
+def _spell(permissions: Collection[Permission]) -> str:
+    return ", ".join(f"{action} on {resource}" for action, resource in sorted(permissions))
