@@ -11,7 +11,7 @@ demo: .venv/.core
 	.venv/bin/python -m scripts.demo
 
 up: .venv/.core
-	exec .venv/bin/python -m scripts.up
+	exec .venv/bin/python -m scripts.up $(ARGS)
 
 lint: .venv/.all
 	.venv/bin/ruff check .

@@ -4,7 +4,7 @@ import shutil
 import tempfile
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 # Before anything imports Airflow, which would otherwise make ~/airflow.
 os.environ["AIRFLOW_HOME"] = tempfile.mkdtemp(prefix="dagspec-airflow-")
@@ -15,7 +15,12 @@ for name in ("DAGSPEC_ENV", "DAGSPEC_ROOT"):
 atexit.register(shutil.rmtree, os.environ["AIRFLOW_HOME"], ignore_errors=True)
 
 settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    phases=[Phase.generate],
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 

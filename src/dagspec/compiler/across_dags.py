@@ -28,7 +28,7 @@ class Outline(NamedTuple):
 
     @classmethod
     def of(cls, dag: Dag) -> Outline:
-        reads = dict.fromkeys(dag.schedule.assets, dag.settings.origins["schedule"].node)
+        reads = dict.fromkeys(dag.schedule.assets, dag.settings.written("schedule") or dag.node)
         tasks = dag.tasks.values()
         writes = {
             uri: task.params.origins["outlets"].node for task in tasks for uri in task.params.get("outlets") or ()

@@ -14,7 +14,7 @@ from dagspec.project.definitions import BODY_KEYS, DAG_KEYS
 from dagspec.project.layout import DagFile
 from dagspec.project.teams import with_prefix
 from dagspec.source.diagnostics import Report, nearest, quoted
-from dagspec.source.keys import expect_mapping, respelled
+from dagspec.source.keys import expect_mapping, put_once, respelled
 from dagspec.source.nodes import Mapping, Node, Source, is_null
 from dagspec.source.typed import convert
 
@@ -49,7 +49,7 @@ def read_top_level(document: Node, context: Context) -> Mapping | None:
     if not any(name in _TOP_LEVEL or nearest(name, ["tasks", "steps"]) for name in list(top.values)[:100]):
         nested = any(isinstance(value, Mapping) and "tasks" in value.values for value in top.values.values())
         hint = (
-            "put the DAG's keys at the top level, as the file's name is its id; `dagspec import` converts dag-factory files"
+            "put the DAG's keys at the top level; `dagspec import` converts dag-factory's files"
             if nested
             else f'a DAG needs "tasks" or "steps"; keep data in {context.file.folder.label}configs/'
         )
@@ -59,11 +59,11 @@ def read_top_level(document: Node, context: Context) -> Mapping | None:
     config = expect_mapping(top.values["config"], '"config"', report) if "config" in top.values else None
     top = replace(top.without("config"), keys=dict(top.keys))
     for key, value in respelled(config, _TOP_LEVEL, report).pairs() if config else ():
-        _add(top, key.text, key, value, report)
+        put_once(top, key, value, report)
     # Airflow's own tutorials put these in default_args.
     defaults = respelled(top.child("default_args"), _DATES, Report())
     for name in _DATES.keys() & defaults.values.keys():
-        _add(top, name, defaults.keys[name], defaults.values[name], report)
+        put_once(top, defaults.keys[name], defaults.values[name], report)
         top.values["default_args"] = defaults.without(*_DATES)
 
     hints = [
@@ -77,14 +77,6 @@ def read_top_level(document: Node, context: Context) -> Mapping | None:
         message = f"the DAG id comes from the file's name, and is {context.file.dag_id}"
         report.error(top.keys["dag_id"], "forbidden-key", message, 'remove "dag_id", or rename the file')
     return top
-
-
-def _add(top: Mapping, name: str, key: Node, value: Node, report: Report) -> None:
-    if name in top.values:
-        message = f"{quoted(name)} is written twice, on lines {top.keys[name].line + 1} and {key.line + 1}"
-        report.error(key, "duplicate-key", message, "remove one of them")
-    else:
-        top.put(key.source.at(key.line, key.column, len(name)).saying(name), value)
 
 
 def read_settings(top: Mapping, context: Context) -> Values:

@@ -29,11 +29,13 @@ def emit(dag: Dag) -> dict[str, Any]:
         "timezone": schedule.zone,
         "start_date": schedule.start.isoformat(),
         **({"end_date": schedule.end.isoformat()} if schedule.end else {}),
-        "catchup": bool(settings.get("catchup")),
+        "catchup": schedule.catchup,
         **{name: settings[name] for name in _AS_WRITTEN if settings.get(name) is not None},
         "tags": sorted(set(settings.get("tags") or ())),
         "access_control": grants(dag.team),
         **alert(dag.team, "run_failed"),
+        # This one costs a parse for each run, so it is set only where it has something to find.
+        **(alert(dag.team, "run_succeeded", "on_success_callback") if _can_hide_a_failure(dag) else {}),
         **({"params": _params(settings["params"])} if settings.get("params") else {}),
         "doc_md": _documentation(dag),
         "tasks": {task.id: _task(task, dag) for task in dag.tasks.values()},
@@ -63,10 +65,24 @@ def _documentation(dag: Dag) -> str:
     return "\n\n".join(part for part in (dag.settings.get("doc_md"), source) if part)
 
 
-def alert(team: Team, event: str) -> dict[str, Any]:
+def _can_hide_a_failure(dag: Dag) -> bool:
+    """Whether a run can succeed although a task failed: past a lenient rule, or at a join that was skipped first."""
+    tasks = dag.tasks.values()
+    if any(task.role or task.params.get("trigger_rule", "all_success") != "all_success" for task in tasks):
+        return True
+    return any(len(task.upstream) > 1 for task in tasks) and any(
+        task.params.get("soft_fail")
+        or task.repeats_for
+        or task.alias.data.get("runs_code")
+        or re.search("Branch|ShortCircuit", task.alias.module)
+        for task in tasks
+    )
+
+
+def alert(team: Team, event: str, key: str = "on_failure_callback") -> dict[str, Any]:
     if not team.alerts:
         return {}
-    return {"on_failure_callback": {"callback": f"dagspec.runtime.alerts.{event}", "channels": team.alerts}}
+    return {key: {"callback": f"dagspec.runtime.alerts.{event}", "channels": team.alerts}}
 
 
 def _params(params: dict[str, Any]) -> dict[str, Any]:
@@ -102,7 +118,9 @@ def _task(task: Task, dag: Dag) -> dict[str, Any]:
             _put(config, target.split("."), _value(value, dag))
     _work_round_dag_factory(config)
     if "pod_override" in (config.get("executor_config") or ()):
-        config["executor_config"]["pod_override"] = Call(f"{_VALUES}.pod", (config["executor_config"]["pod_override"],))
+        config["executor_config"]["pod_override"] = Call(
+            "dagspec.runtime.pod.pod", (config["executor_config"]["pod_override"],)
+        )
 
     config |= alert(dag.team, "task_failed")
     if task.group:

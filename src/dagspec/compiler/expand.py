@@ -101,6 +101,8 @@ class _Expander:
             return None
         if len(entry_id) > 250:
             self.report.error(key, "invalid-name", "with its groups, this id is over 250 characters", "shorten it")
+        elif entry_id.endswith((".upstream_join_id", ".downstream_join_id")):
+            self.report.error(key, "invalid-name", "inside a group, Airflow keeps this name for itself", "rename it")
         entry = self.entries[entry_id] = Entry(entry_id, key, parent, scope.group)
         if parent:
             parent.children.append(entry)

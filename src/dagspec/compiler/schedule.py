@@ -45,6 +45,7 @@ class Schedule:
     period: timedelta | None = None
     once: bool = False
     covers_interval: bool = False
+    catchup: bool = False
     assets: tuple[str, ...] = ()
     needs_all_assets: bool = True
 
@@ -80,6 +81,9 @@ class Schedule:
     def _tick_before(self, moment: datetime) -> datetime:
         if self.period:
             start = self.start.replace(tzinfo=moment.tzinfo).astimezone(UTC)
+            if not self.catchup:
+                # Airflow then counts intervals from 1970, and plain runs from when the DAG is switched on.
+                start = datetime.fromtimestamp(0, UTC) if self.covers_interval else moment.astimezone(UTC)
             return (start + (moment - start) // self.period * self.period).astimezone(moment.tzinfo)
         from croniter import croniter
 
@@ -131,7 +135,7 @@ def read_schedule(settings: Values, report: Report) -> Schedule:
             report.error(node, "invalid-schedule", "only crons can be combined with other schedules")
         else:
             fields |= parts[0]
-    schedule = Schedule(**fields, covers_interval=name == "schedule_interval")
+    schedule = Schedule(**fields, catchup=bool(settings.get("catchup")), covers_interval=name == "schedule_interval")
     _check_dates(schedule, settings, report)
     return schedule
 

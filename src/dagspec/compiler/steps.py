@@ -10,7 +10,7 @@ from dagspec.compiler.context import Context
 from dagspec.compiler.entries import Entry
 from dagspec.project.definitions import GROUP_SHAPE, TASK_KEYS, TASK_SHAPE
 from dagspec.source.diagnostics import quoted
-from dagspec.source.keys import expect_mapping, respelled
+from dagspec.source.keys import expect_mapping, put_once, respelled
 from dagspec.source.nodes import Mapping, Node, Scalar, as_list, is_null, scalar_at
 
 _NOT_AN_ALIAS = {**TASK_KEYS, **TASK_SHAPE, **GROUP_SHAPE}
@@ -59,11 +59,7 @@ def _as_task(step: Node, context: Context) -> Mapping | None:
         return None
     body.put(alias.saying("operator"), alias)
     for key, value in (*respelled(inner, _NOT_AN_ALIAS, context.report).pairs(), *written.without(alias.text).pairs()):
-        if key.text in body.keys:
-            message = f"{quoted(key.text)} is written twice, on lines {body.keys[key.text].line + 1} and {key.line + 1}"
-            context.report.error(key, "duplicate-key", message, "remove one of them")
-        else:
-            body.put(key, value)
+        put_once(body, key, value, context.report)
     return body
 
 

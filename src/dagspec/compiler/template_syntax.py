@@ -210,10 +210,10 @@ class _Walker:
                 self.forbid(node, name, f"the filter {quoted(name)}")
             elif name not in allowed.FILTERS:
                 self.unknown(node, name, f"there is no filter {quoted(name)}", allowed.FILTERS)
-        if node.name.startswith(("ds", "ts")) and isinstance(node.node, nodes.Name):
-            if node.node.name not in self.own_names and allowed.NAMES.get(node.node.name) == TEXT:
-                message = f"{node.node.name} is text, and the filter {quoted(node.name)} needs a date"
-                self.refuse(node, node.name, "template-name", message, f"write logical_date | {node.name}")
+        given = node.node.name if isinstance(node.node, nodes.Name) else ""
+        if node.name.startswith(("ds", "ts")) and given not in self.own_names and allowed.NAMES.get(given) == TEXT:
+            message = f"{given} is text, and the filter {quoted(node.name)} needs a date"
+            self.refuse(node, node.name, "template-name", message, f"write logical_date | {node.name}")
 
 
 def _is_listed(callee: nodes.Node, own_names: Collection[str]) -> bool:

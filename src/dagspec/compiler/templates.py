@@ -12,7 +12,8 @@ from dagspec.source.nodes import Scalar
 
 _OPENS_JINJA = re.compile(r"\{[{%#]")
 # Most templates hold nothing else, and need no parser.
-_BARE_DATE = re.compile(r"(?<!\{)\{\{ *(?:%s) *\}\}" % "|".join(name for name, kind in NAMES.items() if kind != DATA))
+_DATES = "|".join(name for name, kind in NAMES.items() if kind != DATA)
+_BARE_DATE = re.compile(r"(?<!\{)\{\{ *(?:" + _DATES + r") *\}\}")
 
 
 def is_template(text: str) -> bool:

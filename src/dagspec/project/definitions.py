@@ -111,7 +111,7 @@ _ON_ASSETS = _record(
 DAG_KEYS: dict[str, Schema] = {
     "schedule": {
         "anyOf": [*_TIMES["anyOf"], _ON_ASSETS],
-        "description": 'When to run: a cron like "0 3 * * *", several, a period like 15m, or assets. {{ ds }} is that day.',
+        "description": 'When to run: a cron like "0 3 * * *", several, a period like 15m, or assets.',
     },
     "schedule_interval": _of(["string", "null"], "Run for the interval that just ended. {{ ds }} is its start."),
     "timezone": _text("The zone of the schedule and of dates, like Asia/Ho_Chi_Minh. Default UTC."),

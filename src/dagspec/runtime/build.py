@@ -11,6 +11,7 @@ from dagspec.compiler.model import Dag, Task
 from dagspec.compiler.pipeline import Compiled, compile_file
 from dagspec.project.layout import DagFile
 from dagspec.project.project import Project
+from dagspec.runtime.alerts import missing_provider
 from dagspec.runtime.builder import Builder
 from dagspec.runtime.compat import DAG, serialize
 from dagspec.runtime.origin import ORIGINS, Origin
@@ -65,6 +66,8 @@ def build(project: Project, compiled: Compiled, trials: Trials | None) -> Built:
     project.make_importable()
     report, builder, dag = Report(), None, None
     report.extend(compiled.diagnostics)
+    for problem in filter(None, map(missing_provider, model.team.alerts)):
+        report.warning(model.team.node.values["alert"], "missing-provider", problem)
     try:
         builder = Builder(model.id, emit(model))
         dag = builder.make_dag()

@@ -8,11 +8,12 @@ from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
-from dagfactory.dagbuilder import DagBuilder
-
 from dagspec.compiler.model import Call
 from dagspec.runtime import templating
 from dagspec.runtime.compat import AIRFLOW, DAG, DictOfListsExpandInput, MappedTaskGroup, TaskGroup
+
+with warnings.catch_warnings(action="ignore"):  # it tries Airflow 2's module paths too
+    from dagfactory.dagbuilder import DagBuilder
 
 
 class Builder(DagBuilder):

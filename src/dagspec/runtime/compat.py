@@ -11,11 +11,13 @@ AIRFLOW = tuple(int(part) for part in __version__.split(".")[:2])
 if AIRFLOW >= (3, 0):
     from airflow.sdk import DAG, TaskGroup, get_parsing_context
     from airflow.sdk.definitions._internal.expandinput import DictOfListsExpandInput
+    from airflow.sdk.definitions._internal.mixins import ResolveMixin
     from airflow.sdk.definitions.taskgroup import MappedTaskGroup
 else:
     from airflow.models.dag import DAG
     from airflow.models.expandinput import DictOfListsExpandInput
     from airflow.utils.dag_parsing_context import get_parsing_context
+    from airflow.utils.mixins import ResolveMixin
     from airflow.utils.task_group import MappedTaskGroup, TaskGroup
 
 __all__ = [
@@ -23,6 +25,7 @@ __all__ = [
     "DAG",
     "DictOfListsExpandInput",
     "MappedTaskGroup",
+    "ResolveMixin",
     "TaskGroup",
     "get_parsing_context",
     "serialize",

@@ -12,7 +12,7 @@ from airflow.configuration import conf
 
 from dagspec.project.layout import TeamFolder
 from dagspec.project.project import Project
-from dagspec.project.root import find_root
+from dagspec.project.root import TEAMS_FILE, find_root
 from dagspec.runtime.build import Trials, build_file
 from dagspec.runtime.compat import AIRFLOW, DAG, get_parsing_context
 from dagspec.runtime.placeholder import error_text, placeholder
@@ -20,6 +20,7 @@ from dagspec.source.diagnostics import Report, quoted, suggest
 
 log = logging.getLogger(__name__)
 
+_ATTEMPTS = 3
 _IMPORTERS = ("dagspec.Importer", "dagspec.runtime.importer.Importer")
 
 
@@ -31,7 +32,18 @@ def load(namespace: dict[str, Any], team: str | None = None, root: str | os.Path
     """Puts the DAGs of `team`, or of every team, into `namespace`, which is the loader's `globals()`."""
     if _importer_serves(team):
         return
-    project = Project(find_root(Path(namespace.get("__file__", "load.py")).parent, root))
+    root = find_root(Path(namespace.get("__file__", "load.py")).parent, root)
+    for _ in range(_ATTEMPTS):
+        policy = (root / TEAMS_FILE).read_bytes()
+        dags = list(_dags(Project(root), team))
+        # If a checkout was swapped meanwhile, new files may have met the old policy.
+        if (root / TEAMS_FILE).read_bytes() == policy:
+            namespace.update((f"dag:{dag.dag_id}", dag) for dag in dags)
+            return
+    raise BrokenPolicy(f"{TEAMS_FILE} kept changing while the DAGs were built")
+
+
+def _dags(project: Project, team: str | None) -> Iterator[DAG]:
     if project.teams.problems.errors:
         raise BrokenPolicy(error_text(project.teams.problems.diagnostics))
     if team is not None and team not in project.folders:
@@ -44,12 +56,11 @@ def load(namespace: dict[str, Any], team: str | None = None, root: str | os.Path
     for folder in project.folders.values() if team is None else [project.folders[team]]:
         problems = Report()
         if project.teams.get(folder.team, problems):
-            dags = list(_team_dags(project, folder, wanted, trials))
+            yield from _team_dags(project, folder, wanted, trials)
         elif team is None:
-            dags = [placeholder(f"dagspec.{folder.team}", None, problems.diagnostics)]
+            yield placeholder(f"dagspec.{folder.team}", None, problems.diagnostics)
         else:
             raise BrokenPolicy(error_text(problems.diagnostics))
-        namespace.update((f"dag:{dag.dag_id}", dag) for dag in dags)
 
 
 def _team_dags(project: Project, folder: TeamFolder, wanted: str | None, trials: Trials | None) -> Iterator[DAG]:

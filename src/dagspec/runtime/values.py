@@ -6,9 +6,16 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+from dagspec.runtime.compat import ResolveMixin
+
+
+class _Resolved(ResolveMixin):
+    def iter_references(self) -> tuple[()]:
+        return ()
+
 
 @dataclass(frozen=True)
-class Native:
+class Native(_Resolved):
     """A Jinja expression's value as it is, where a template would give its text."""
 
     expression: str
@@ -19,7 +26,7 @@ class Native:
 
 
 @dataclass(frozen=True)
-class Json:
+class Json(_Resolved):
     """Rendered first and encoded after, so that what a template yields cannot break the JSON."""
 
     value: Any
@@ -27,10 +34,3 @@ class Json:
     def resolve(self, context: Any, **_: Any) -> str:
         environment = context["dag"].get_template_env()
         return json.dumps(context["task"].render_template(self.value, context, environment), default=str)
-
-
-def pod(manifest: dict[str, Any]) -> Any:
-    """The Kubernetes executor takes the client's model, not a mapping."""
-    from airflow.providers.cncf.kubernetes.pod_generator import PodGenerator
-
-    return PodGenerator.deserialize_model_dict(manifest)

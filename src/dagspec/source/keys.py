@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from dagspec.source.diagnostics import Report, quoted
-from dagspec.source.nodes import Mapping, Node, is_null
+from dagspec.source.nodes import Mapping, Node, Scalar, is_null
 from dagspec.source.syntax import CURLY_QUOTES
 
 Schema = dict[str, Any]
@@ -22,12 +22,16 @@ def respelled(mapping: Mapping, properties: dict[str, Schema], report: Report) -
     result = Mapping.empty(mapping)
     for key, value in mapping.pairs():
         name = key.text if key.text in properties else _proper_name(key.text, properties)
-        if name in result.keys:
-            message = f"{quoted(name)} is written twice, on lines {result.keys[name].line + 1} and {key.line + 1}"
-            report.error(key, "duplicate-key", message, "remove one of them")
-        else:
-            result.put(key if name == key.text else key.saying(name), value)
+        put_once(result, key.saying(name), value, report)
     return result
+
+
+def put_once(mapping: Mapping, key: Scalar, value: Node, report: Report) -> None:
+    if key.text in mapping.values:
+        message = f"{quoted(key.text)} is written twice, on lines {mapping.keys[key.text].line + 1} and {key.line + 1}"
+        report.error(key, "duplicate-key", message, "rename or remove one of them")
+    else:
+        mapping.keys[key.text], mapping.values[key.text] = key, value
 
 
 def _proper_name(written: str, properties: dict[str, Schema]) -> str:

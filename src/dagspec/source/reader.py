@@ -11,8 +11,9 @@ import yaml
 
 from dagspec.source import limits
 from dagspec.source.diagnostics import Problem, Report, quoted
+from dagspec.source.keys import put_once
 from dagspec.source.nodes import Mapping, Node, Scalar, Sequence, Source, as_list, is_null
-from dagspec.source.syntax import QUOTE_JINJA, explain_syntax_error
+from dagspec.source.syntax import QUOTE_JINJA, TOO_DEEP, explain_syntax_error
 
 
 def read_source(path: Path, name: str, report: Report, *, platform: bool = False) -> Source | None:
@@ -134,12 +135,8 @@ class _Composer:
                 raise Problem("needs-quotes", 'YAML reads a value that begins with "{" as a mapping', QUOTE_JINJA)
             if key.text == "<<" and not key.style:
                 inherited += as_list(value)
-            elif key.text in mapping.keys:
-                message = f"{quoted(key.text)} is written twice, on lines {mapping.keys[key.text].line + 1} and {key.line + 1}"
-                self.report.error(key, "duplicate-key", message, "rename or remove one of them")
             else:
-                mapping.keys[key.text] = key
-                mapping.values[key.text] = value
+                put_once(mapping, key, value, self.report)
         for base in inherited:
             if not isinstance(base, Mapping):
                 self.report.error(base, "wrong-type", '"<<" can merge only mappings')
@@ -163,7 +160,7 @@ class _Composer:
         if depth > self.deepest:
             self.deepest = depth
         if depth > limits.NESTING:
-            raise Problem("too-deep", f"values are nested more than {limits.NESTING} deep")
+            raise Problem("too-deep", TOO_DEEP)
         if self.values > limits.VALUES or self.characters > limits.CHARACTERS:
             raise too_much()
 

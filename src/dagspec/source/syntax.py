@@ -6,9 +6,11 @@ import re
 
 import yaml
 
+from dagspec.source import limits
 from dagspec.source.nodes import Node, Source
 
 QUOTE_JINJA = 'put the whole value in quotes, as in "{{ ds }}"'
+TOO_DEEP = f"values are nested more than {limits.NESTING} deep"
 CURLY_QUOTES = "“”‘’„«»"
 
 _LINE = re.compile(r"""\s*(?:-\s+)*(?:[^\s:'"{\[][^:]*:\s+)?(?P<value>.*?)\s*$""")
@@ -25,12 +27,16 @@ def explain_syntax_error(source: Source, error: yaml.YAMLError) -> tuple[Node, s
     # For something left open, the parser stumbles lines later; the mistake is where it was opened.
     unclosed = any(word in context for word in ("quoted scalar", "flow", "simple key"))
     mark = error.context_mark if unclosed and error.context_mark else error.problem_mark
-    number = min(mark.line, len(source.lines) - 1)
-    for candidate in dict.fromkeys((min(error.problem_mark.line, len(source.lines) - 1), number)):
+    last = source.text.rstrip().count("\n")
+    number = min(mark.line, last)
+    if "nesting" in problem:
+        return source.at(number, mark.column), "too-deep", TOO_DEEP, ""
+    for candidate in dict.fromkeys((min(error.problem_mark.line, last), number)):
         if found := _known_mistake(source, candidate, problem):
             return found
 
-    at, line = source.at(number, mark.column), source.lines[number]
+    line = source.lines[number]
+    at = source.at(number, mark.column if mark.line == number else max(0, len(line.rstrip()) - 1))
     if "escape" in problem or "hexdecimal" in problem:
         hint = "inside double quotes a backslash is special: use single quotes, or double it"
     elif "quoted scalar" in context:

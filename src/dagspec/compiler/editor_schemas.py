@@ -1,0 +1,171 @@
+"""JSON Schemas for editors, from the definitions and aliases that `check` reads."""
+
+from __future__ import annotations
+
+from dagspec.compiler.emit import code_block
+from dagspec.compiler.recipes import _CALL_KEYS
+from dagspec.compiler.steps import _snake_case
+from dagspec.project.alias import Alias, plain_name
+from dagspec.project.definitions import (
+    ALIAS,
+    BODY_KEYS,
+    DAG_KEYS,
+    GROUP_SHAPE,
+    SUBSCHEMA,
+    TASK_KEYS,
+    TASK_SHAPE,
+    TEAMS_FILE,
+)
+from dagspec.project.example import example_text
+from dagspec.project.lenient import REFERENCE, any_case, each_lenient, lenient, pointer, record
+from dagspec.project.registry import Registry
+from dagspec.project.teams import Team
+from dagspec.project.versions import split_version
+from dagspec.source.diagnostics import Report
+from dagspec.source.keys import Schema
+
+_DRAFT = {"$schema": "http://json-schema.org/draft-07/schema#"}
+_COMMON = {**TASK_KEYS, **TASK_SHAPE, **GROUP_SHAPE}
+_UNSUGGESTED: Schema = {"doNotSuggest": True}
+
+
+def alias_schema() -> Schema:
+    subschema = {"anyOf": [{"type": "boolean"}, record(each_lenient(SUBSCHEMA["properties"]), True)]}
+    schema = lenient(ALIAS)
+    schema["properties"]["schema"] = {"description": ALIAS["properties"]["schema"]["description"], **subschema}
+    return {**_DRAFT, "title": "dagspec alias", **schema, "definitions": {"subschema": subschema}}
+
+
+def teams_schema() -> Schema:
+    schema = lenient(TEAMS_FILE)
+    schema["patternProperties"]["^x-"] = {}
+    return {**_DRAFT, "title": "dagspec teams", **schema}
+
+
+def dag_schema(team: Team, registry: Registry) -> Schema:
+    aliases = _usable(team, registry)
+    common = each_lenient(_COMMON)
+    common["size"]["examples"] = list(team.data.get("sizes", ()))
+    common["tasks"] |= {"additionalProperties": pointer("task"), "patternProperties": {"^<<$": {}}}
+    common["steps"] |= {"anyOf": [{"type": "array", "items": pointer("step")}, {"type": "string"}]}
+    definitions = {
+        **{f"key.{name}": schema for name, schema in common.items()},
+        **{f"alias.{name}": _parameters(alias) for name, alias in aliases.items()},
+        "operator": _operator(aliases, registry),
+        "task": _task(aliases, registry),
+        "step": _step(aliases, registry),
+    }
+    top = {**each_lenient(DAG_KEYS), **_keys(BODY_KEYS), "dag_id": _UNSUGGESTED}
+    config = {"description": "May wrap the DAG's keys.", **record(top, also=r"^(x-|_|\.)")}
+    whole = record({**top, "config": config}, also=r"^(x-|_|\.)")
+    return {**_DRAFT, "title": f"dagspec DAG of {team.name}", **whole, "definitions": definitions}
+
+
+def _usable(team: Team, registry: Registry) -> dict[str, Alias]:
+    """By the name of each one's file."""
+    return {
+        path.stem: alias
+        for path in registry.paths
+        if (alias := registry.load(path, Report()))
+        and not team.lists("deny", alias.name)
+        and (not alias.data.get("runs_code") or team.lists("allow", alias.name))
+    }
+
+
+def _keys(names: dict[str, Schema]) -> dict[str, Schema]:
+    return {name: pointer(f"key.{name}") for name in names}
+
+
+def _is_current(name: str, registry: Registry) -> bool:
+    return registry.path_of(split_version(name)[0]) == registry.path_of(name)
+
+
+def _spellings(name: str, alias: Alias, registry: Registry) -> str:
+    stem, version = split_version(name)
+    pin = f"(@0*{version or alias.data.get('version', 1)}){'?' if _is_current(name, registry) else ''}"
+    return f"^_*{'_*'.join(map(any_case, plain_name(stem)))}_*{pin}$"
+
+
+def _hover(alias: Alias) -> str:
+    example = example_text(alias)
+    parts = (
+        f"**{alias.name}**: {alias.data.get('description', '')}".removesuffix(": "),
+        "deprecated" in alias.data and f"Deprecated: {alias.data['deprecated']}",
+        example and code_block(example, "yaml"),
+    )
+    return "\n\n".join(part for part in parts if part)
+
+
+def _parameters(alias: Alias) -> Schema:
+    """None is required here, since `default_args` may give it."""
+    own = each_lenient(alias.parameters)
+    for name, schema in own.items():
+        notes = [schema.get("description", "")]
+        if name in alias.connections:
+            notes.append("Leave it out: the team's policy sets it.")
+        elif name in alias.defaults.values:
+            notes += [f"Default: `{default}`."] if (default := alias.defaults.text(name)) else []
+        elif name in alias.schema.get("required", ()):
+            notes.append("Required.")
+        schema["description"] = schema["markdownDescription"] = " ".join(notes).strip()
+        if "$ref" in schema:  # beside which nothing else counts
+            schema["allOf"] = [{"$ref": schema.pop("$ref")}]
+    renamed = {
+        old: {"description": f"Now `{new}`.", **_UNSUGGESTED} for old, new in alias.data.get("renamed", {}).items()
+    }
+    shared = _keys(_CALL_KEYS if alias.is_recipe else {**TASK_KEYS, **TASK_SHAPE})
+    return record({**renamed, **shared, **own, "operator": _UNSUGGESTED}, alias.is_open)
+
+
+def _operator(aliases: dict[str, Alias], registry: Registry) -> Schema:
+    offered = {split_version(name)[0]: alias for name, alias in aliases.items() if _is_current(name, registry)}
+    spellings = "|".join([*(_spellings(name, alias, registry) for name, alias in aliases.items()), REFERENCE])
+    return {
+        "description": TASK_SHAPE["operator"]["description"],
+        "type": "string",
+        "pattern": spellings,
+        "patternErrorMessage": "This is not an alias that the team may use.",
+        "defaultSnippets": [
+            {"label": name, "markdownDescription": _hover(alias), "bodyText": name} for name, alias in offered.items()
+        ],
+    }
+
+
+def _task(aliases: dict[str, Alias], registry: Registry) -> Schema:
+    """The alias is picked first, so that its schema alone gives the completions and the errors."""
+    by_alias = [
+        {
+            "if": {
+                "type": "object",
+                "required": ["operator"],
+                "properties": {"operator": {"type": "string", "pattern": _spellings(name, alias, registry)}},
+            },
+            "then": {
+                "allOf": [
+                    {"properties": {"operator": {"markdownDescription": _hover(alias)}}},
+                    pointer(f"alias.{name}"),
+                ]
+            },
+        }
+        for name, alias in aliases.items()
+    ]
+    group = {"if": {"not": {"required": ["operator"]}}, "then": {"properties": _keys(GROUP_SHAPE)}}
+    return {**record({"operator": pointer("operator")}, True), "allOf": [*by_alias, group]}
+
+
+def _step(aliases: dict[str, Alias], registry: Registry) -> Schema:
+    named = {
+        _snake_case(split_version(name)[0]): {"markdownDescription": _hover(alias), "allOf": [pointer(f"alias.{name}")]}
+        for name, alias in aliases.items()
+        if _is_current(name, registry)
+    }
+    spelled = {_spellings(name, alias, registry): pointer(f"alias.{name}") for name, alias in aliases.items()}
+    by_key = {"properties": {**_keys(_COMMON), **named, "operator": pointer("operator")}, "patternProperties": spelled}
+    # Parameters may stand level with the alias, so only a lone key is sure to be meant as one.
+    lone = {**by_key, "patternProperties": {**spelled, "[A-Z$<-]": {}}, "additionalProperties": False}
+    return {
+        "type": ["object", "string"],
+        "if": {"type": "object", "anyOf": [{"required": ["operator"]}, {"required": ["use"]}]},
+        "then": pointer("task"),
+        "else": {"if": {"maxProperties": 1}, "then": lone, "else": by_key},
+    }
