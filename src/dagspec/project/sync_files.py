@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from dagspec.project.definitions import TEAM
-from dagspec.project.generated import IGNORE_FILE, MARK, generated_files
+from dagspec.project.generated import IGNORE_FILE, MARK, generated_files, monitor_file
 from dagspec.project.project import Project
 from dagspec.source.diagnostics import Report
 
@@ -47,7 +47,7 @@ def _wanted(project: Project) -> dict[Path, str]:
     names = [
         name for name in project.teams.names if re.fullmatch(_NAME["pattern"], name) and len(name) <= _NAME["maxLength"]
     ]
-    return {project.root / name: text for name, text in generated_files(names).items()}
+    return {project.root / name: text for name, text in (generated_files(names) | monitor_file()).items()}
 
 
 def _made_earlier(project: Project) -> list[Path]:
