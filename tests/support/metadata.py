@@ -2,13 +2,12 @@
 
 import json
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import sqlalchemy
 
 from scripts.cluster import Cluster
+from tests.support.project import REPOSITORY
 
-REPOSITORY = Path(__file__).parents[2]
 VENVS = {"2.11.2": REPOSITORY / ".venv-2.11.2", "3.1.8": REPOSITORY / ".venv-3.1.8", "3.4.1": REPOSITORY / ".venv"}
 
 
