@@ -64,7 +64,7 @@ def _renames(gone: list[DagState], come: list[DagState]) -> list[tuple[DagState,
     """Pairs that are alike in a way that no other DAG on either side is, by the surest likeness first."""
     likenesses: list[Callable[[DagState], Hashable]] = [
         lambda dag: dag.file,
-        lambda dag: dag.tasks and repr(dag.tasks),
+        lambda dag: repr(dag.tasks) if dag.tasks else None,
         lambda dag: dag.file.rpartition("/")[2],
         lambda dag: len(dag.tasks) > 1 and (dag.team, frozenset(dag.tasks)),
     ]

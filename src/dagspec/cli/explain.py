@@ -1,0 +1,112 @@
+"""`dagspec explain`"""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import islice
+from zoneinfo import ZoneInfo
+
+from dagspec.cli.common import UsageError, add_team_option, compile_one, open_project
+from dagspec.cli.text import show, some, table
+from dagspec.compiler.model import Dag, Task, Values
+from dagspec.compiler.wording import spell_schedule, spell_value
+from dagspec.source.diagnostics import Problem, quoted, suggest
+from dagspec.source.scalars import date_time
+
+_WIDEST_VALUE = 48
+_MOST_RUNS = 1000
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a DAG file, or a DAG id")
+    parser.add_argument("--task", metavar="ID", help="only this task, or the tasks of this group")
+    parser.add_argument("--runs", type=int, default=3, metavar="N", help="how many runs to list (default: 3)")
+    parser.add_argument("--after", metavar="DATE", help="list the runs after this date or time (default: now)")
+    add_team_option(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if not 0 <= args.runs <= _MOST_RUNS:
+        raise UsageError(f"--runs must be from 0 to {_MOST_RUNS:,}")
+    dag = compile_one(open_project(args, [args.file]), args.file)
+    if not dag:
+        return 1
+    lines = [dag.id, *table(_facts(dag)), *_next_runs(dag, _moment(args.after, dag), args.runs)]
+    lines += ["", "Settings", *_with_origins(dag.settings, dag)] if dag.settings else []
+    for task in _chosen(dag, args.task):
+        lines += ["", _heading(task), *_with_origins(task.params, dag)]
+    show(lines)
+    return 0
+
+
+def _moment(written: str | None, dag: Dag) -> datetime:
+    try:
+        moment = date_time(written) if written else datetime.now(UTC)
+    except Problem as problem:
+        raise UsageError(f"--after: {problem.message}; {problem.hint}") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(dag.schedule.zone))
+
+
+def _chosen(dag: Dag, name: str | None) -> list[Task]:
+    tasks = [task for task in dag.tasks.values() if name is None or f"{task.id}.".startswith(f"{name}.")]
+    if name is not None and not tasks:
+        raise UsageError(f"{dag.id} has no task {quoted(name)}; {suggest(name, dag.tasks)}")
+    return tasks
+
+
+def _facts(dag: Dag) -> list[tuple[str, str]]:
+    alerts = [f"{alert['kind']} ({alert['conn_id']})" for alert in dag.team.alerts]
+    facts = [
+        ("file", dag.file.name),
+        ("team", f"{dag.team.name}, with the role {dag.team.role}"),
+        ("runs", spell_schedule(dag.schedule)),
+        ("alerts", ", ".join(alerts) or "none"),
+    ]
+    if dag.settings.get("catchup") and dag.schedule.is_timed:
+        facts.insert(3, ("", f"and first catches up on the runs since {dag.schedule.start:%Y-%m-%d}"))
+    return facts
+
+
+def _next_runs(dag: Dag, after: datetime, count: int) -> list[str]:
+    if not dag.schedule.is_timed or not count:
+        return []
+    ds_zone = dag.settings.get("ds_timezone") or dag.schedule.zone
+    rows = []
+    for at, logical_date in islice(dag.schedule.runs(after), count):
+        covers = f"covers from {_clock(logical_date)}" if dag.schedule.covers_interval else ""
+        rows.append(
+            (f"{at:%a} {_clock(at)} {at:%z}", f"ds {logical_date.astimezone(ZoneInfo(ds_zone)).date()}", covers)
+        )
+    heading = f"Next runs, in {dag.schedule.zone}" + (f", with ds in {ds_zone}" if ds_zone != dag.schedule.zone else "")
+    return ["", heading, *(table(rows) or ["  none: the last one is past"])]
+
+
+def _clock(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M:%S}".removesuffix(":00")
+
+
+def _heading(task: Task) -> str:
+    notes = [
+        task.alias.name,
+        task.role,
+        task.repeats_for and f"for each item of {task.repeats_for}",
+        task.upstream and f"after {some(task.upstream, 10)}",
+    ]
+    return f"Task {task.id}: {', '.join(str(note) for note in notes if note)}"
+
+
+def _with_origins(values: Values, dag: Dag) -> Iterator[str]:
+    """A row for each value. One that is too long for its row goes under it, whole."""
+    rows, below = [], []
+    for name, value in values.items():
+        layer, node = values.origins[name]
+        place = f"line {node.line + 1}" if node.source is dag.node.source else f"{node.source.name}:{node.line + 1}"
+        text = spell_value(value)
+        fits = "\n" not in text and len(text) <= _WIDEST_VALUE
+        rows.append((name, text if fits else "", layer, place))
+        below.append([] if fits else text.rstrip().split("\n"))
+    for row, lines in zip(table(rows), below, strict=True):
+        yield row
+        yield from (f"    | {line}".rstrip() for line in lines)

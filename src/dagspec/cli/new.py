@@ -1,0 +1,134 @@
+"""`dagspec new team` and `dagspec new dag`"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from dagspec.cli.common import UsageError, add_team_option, open_project, print_diagnostics
+from dagspec.cli.schema import set_up_editor
+from dagspec.cli.text import show
+from dagspec.compiler.document import is_valid_dag_id
+from dagspec.compiler.pipeline import compile_file
+from dagspec.project import edits, starter
+from dagspec.project.layout import CONFIGS, DagFile, is_dag_file, is_yaml
+from dagspec.project.new_team import connection_of, is_mentioned, with_team
+from dagspec.project.project import Project
+from dagspec.project.root import TEAMS_FILE
+from dagspec.project.sync_files import sync_files
+from dagspec.source.diagnostics import Problem, Report, quoted, suggest
+
+_LOCAL_CONNECTIONS = "connections.local.yaml"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    kinds = parser.add_subparsers(dest="kind", required=True, metavar="KIND")
+    team = kinds.add_parser("team", help="add a team to teams.yaml, with its folder and its loader")
+    team.add_argument("name", metavar="NAME")
+    team.add_argument("--prefix", help="begins each of its DAG ids (default: NAME_)")
+    team.add_argument("--role", help="its role in Airflow (default: NAME)")
+    team.add_argument("--conn-id", metavar="ID", help="the connection of its database (default: dwh_NAME)")
+    dag = kinds.add_parser("dag", help="start a DAG file")
+    dag.add_argument("name", metavar="TEAM/NAME")
+    add_team_option(dag)
+
+
+def run(args: argparse.Namespace) -> int:
+    project = open_project(args)
+    if project.teams.problems.errors:
+        print_diagnostics(project.teams.problems.diagnostics)
+        return 1
+    return _new_team(project, args) if args.kind == "team" else _new_dag(project, args.name)
+
+
+def _new_team(project: Project, args: argparse.Namespace) -> int:
+    path, conn_id = project.root / TEAMS_FILE, args.conn_id or connection_of(args.name)
+    before = edits.read(path)
+    text = teams_with(before, args.name, conn_id, prefix=args.prefix, role=args.role)
+    if not args.conn_id and is_mentioned(conn_id, before):
+        raise UsageError(f"{TEAMS_FILE} already names the connection {conn_id}; give the team its own with --conn-id")
+    (project.dags / args.name).mkdir(parents=True, exist_ok=True)
+    edits.rewrite(path, text)
+    lines = [f"update {TEAMS_FILE}", *add_local_connection(project.root, conn_id), *refresh(project.root)]
+    lines += ["", f"Its SQL runs on the connection {conn_id}: a SQLite file here, and yours to create in Airflow."]
+    show([*lines, f"Next: dagspec new dag {args.name}/NAME"])
+    return 0
+
+
+def teams_with(text: str, name: str, conn_id: str, **keys: str | None) -> str:
+    try:
+        return with_team(text, name, conn_id, **keys)
+    except Problem as problem:
+        raise UsageError(f"{problem.message}; {problem.hint}".removesuffix("; ")) from None
+    except edits.CannotEdit as error:
+        raise UsageError(f"add the team to {TEAMS_FILE} yourself, and run `dagspec sync`: {error}") from None
+
+
+def add_local_connection(root: Path, conn_id: str) -> Iterator[str]:
+    path, sqlite = root / _LOCAL_CONNECTIONS, {"conn_type": "sqlite", "host": f"{conn_id}.local.db"}
+    try:
+        yield from _ignore_local_files(root / ".gitignore")
+        if not os.path.lexists(path):
+            edits.create(path, edits.with_entry(starter.LOCAL_CONNECTIONS, conn_id, sqlite))
+            path.chmod(0o600)
+            yield f"create {_LOCAL_CONNECTIONS}"
+        elif (text := edits.with_entry(edits.read(path), conn_id, sqlite)) != edits.read(path):
+            edits.rewrite(path, text)
+            yield f"update {_LOCAL_CONNECTIONS}"
+    except edits.CannotEdit as error:
+        yield f"Add {conn_id} to {_LOCAL_CONNECTIONS} yourself: {error}"
+
+
+def _ignore_local_files(path: Path) -> Iterator[str]:
+    if edits.create(path, edits.inserted("", 0, starter.IGNORED)):
+        yield f"create {path.name}"
+    elif missing := [line for line in starter.IGNORED[:3] if line not in edits.read(path).splitlines()]:
+        text = edits.read(path)
+        edits.rewrite(path, edits.inserted(text, len(text), missing))
+        yield f"update {path.name}"
+
+
+def refresh(root: Path) -> list[str]:
+    """All that follows from teams.yaml. What else is wrong in the project is for `check` to say."""
+    project = Project(root)
+    return [*sync_files(project), *set_up_editor(project, Report())]
+
+
+def _new_dag(project: Project, written: str) -> int:
+    file = _free_file(project, written)
+    # A team that has no database gets a first task that needs none.
+    drafts = [starter.NEW_DAG + task for task in (starter.SQL_TASK, starter.EMPTY_TASK)]
+    text = min(drafts, key=lambda draft: len(compile_file(project, file, draft).diagnostics))
+    if not edits.create(file.path, text):
+        raise UsageError(f"{file.name} is already there")
+    path = os.path.relpath(file.path)
+    show([f"create {file.name}", "", f"It is the DAG {file.dag_id}.", f"Next: edit it, then dagspec run {path}"])
+    # What the team's limits ask for, such as an owner, is the analyst's to fill in.
+    print_diagnostics(compile_file(project, file).diagnostics)
+    return 0
+
+
+def _free_file(project: Project, written: str) -> DagFile:
+    written = written.replace("\\", "/")
+    team, _, name = (written if "dags" in project.folders else written.removeprefix("dags/")).partition("/")
+    if not name:
+        raise UsageError(f"write TEAM/NAME, like {next(iter(project.folders), 'finances')}/daily_revenue")
+    if team not in project.folders:
+        hint = suggest(team, project.folders) or "`dagspec new team` adds one"
+        raise UsageError(f"{TEAMS_FILE} has no team {quoted(team)}; {hint}")
+    file = DagFile(project.folders[team], name if is_yaml(name) else f"{name}.yaml")
+    if not all(re.fullmatch(r"\w[\w.-]*", part) for part in name.split("/")) or not is_valid_dag_id(file.dag_id):
+        raise UsageError(f"{quoted(name)} cannot be the name of a DAG; use letters, digits, dashes and underscores")
+    if not is_dag_file(file.relative):
+        raise UsageError(f"{CONFIGS}/ holds data, not DAGs")
+    for dag_id, (other, *_) in file.folder.dag_files.items():
+        if dag_id.lower() == file.dag_id.lower():
+            raise UsageError(f"{file.folder.label}{other} is already the DAG {dag_id}")
+    try:
+        file.folder.inside(file.relative)
+    except Problem as problem:
+        raise UsageError(problem.message) from None
+    return file
