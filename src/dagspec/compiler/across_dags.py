@@ -12,6 +12,7 @@ from dagspec.project.project import Project
 from dagspec.source.diagnostics import Report, quoted
 from dagspec.source.nodes import Node
 
+_Point = tuple[str, str]  # a DAG and one of its tasks
 _END = ""  # stands for the end of a whole DAG, among its task ids
 
 
@@ -71,7 +72,7 @@ def _check_link(link: Link, other: Outline | None, exists: bool, project: Projec
 def _check_waits(outlines: dict[str, Outline], report: Report) -> None:
     """Task by task, since two DAGs may well wait on different tasks of each other."""
     waits = [(outline.id, link) for outline in outlines.values() for link in outline.links if link.action == "wait"]
-    graph: dict[tuple[str, str], list[tuple[str, str]]] = {}
+    graph: dict[_Point, list[_Point]] = {}
     for name in {name for waiter, link in waits for name in (waiter, link.dag_id) if name in outlines}:
         graph[name, _END] = [(name, task) for task in outlines[name].upstream]
         graph |= {(name, task): [(name, other) for other in others] for task, others in outlines[name].upstream.items()}
@@ -91,22 +92,22 @@ def _check_triggers(outlines: dict[str, Outline], report: Report) -> None:
             if first.team != outline.team:
                 message = f"the team {first.team} also updates {quoted(uri)}, in {first.id}"
                 report.error(node, "foreign-asset", message, "an asset starts DAGs, so only one team may update it")
-    written = {}
+    written: dict[tuple[_Point, _Point], Node] = {}
     for outline in outlines.values():
         here = outline.id, _END
         written |= {((link.dag_id, _END), here): link.node for link in outline.links if link.action == "trigger"}
         written |= {
             (here, (writer.id, _END)): node for uri, node in outline.reads.items() for writer in writers.get(uri, ())
         }
-    graph: dict[tuple[str, str], list[tuple[str, str]]] = {}
+    graph: dict[_Point, list[_Point]] = {}
     for started, starter in written:
         graph.setdefault(started, []).append(starter)
     _report_cycles(graph, written, "these DAGs start each other in a circle", report)
 
 
 def _report_cycles(
-    graph: dict[tuple[str, str], list[tuple[str, str]]],
-    written: dict[tuple[tuple[str, str], tuple[str, str]], Node],
+    graph: dict[_Point, list[_Point]],
+    written: dict[tuple[_Point, _Point], Node],
     message: str,
     report: Report,
 ) -> None:

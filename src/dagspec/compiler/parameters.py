@@ -96,7 +96,7 @@ class _Reader:
             self.read_value(task, name, written[name], fetch)
         self.read_role(entry, own, body.scope)
         broken = written if self.report.errors != errors else {}
-        report_missing(alias, {**task.params, **broken}, hints, entry.key, self.report)
+        report_missing(alias, {*task.params, *broken}, hints, entry.key, self.report)
         if self.report.errors == errors:
             particular = {name: value for name, value in task.params.items() if name in alias.parameters}
             check_other_keywords(particular, entry.key, alias.schema, self.report, alias.name)

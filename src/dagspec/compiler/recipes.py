@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from dagspec.compiler.context import Context
@@ -14,7 +15,7 @@ from dagspec.source.keys import respelled
 from dagspec.source.nodes import Mapping, Node, Scalar, Sequence, is_null, moved
 from dagspec.source.typed import check_other_keywords, convert
 
-_CALL_KEYS = {name: schema for name, schema in GROUP_SHAPE.items() if name not in BODY_KEYS or name == "default_args"}
+CALL_KEYS = {name: schema for name, schema in GROUP_SHAPE.items() if name not in BODY_KEYS or name == "default_args"}
 
 
 def choose_alias(written: Scalar, context: Context) -> Alias | None:
@@ -64,9 +65,8 @@ def with_current_names(body: Mapping, alias: Alias, report: Report) -> Mapping:
     return result
 
 
-def report_missing(alias: Alias, given: Mapping | dict[str, Node], hints: str, at: Node, report: Report) -> None:
+def report_missing(alias: Alias, names: Collection[str], hints: str, at: Node, report: Report) -> None:
     """`hints` are those given for stray keys: a parameter that one of them names is misspelled, not missing."""
-    names = given.values if isinstance(given, Mapping) else given
     for name in alias.schema.get("required", ()):
         if name not in names and name not in alias.connections and f"mean {quoted(name)}" not in hints:
             hint = alias.parameters.get(name, {}).get("description", "")
@@ -77,18 +77,18 @@ def call_recipe(alias: Alias, body: Mapping, scope: Scope, context: Context) -> 
     """The recipe's tasks, in a scope that has its arguments. None if the arguments are wrong."""
     report, at = context.report, body.values["operator"]
     errors = report.errors
-    known = {**alias.parameters, **_CALL_KEYS}
+    known = {**alias.parameters, **CALL_KEYS}
     body = with_current_names(respelled(body.without("operator"), known, report), alias, report)
     arguments = moved(alias.defaults, at)
     assert isinstance(arguments, Mapping)
     hints = ""
-    for key, value in body.without(*_CALL_KEYS).pairs():
+    for key, value in body.without(*CALL_KEYS).pairs():
         if key.text in alias.parameters or (alias.is_open and key.text not in alias.defaults.values):
             arguments.put(key, value)
         else:
             hints += report_stray_key(key, alias.name, known, report, "unknown-parameter")
 
-    values = {}
+    values: dict[str, object] = {}
     for key, value in list(arguments.pairs()):
         schema = alias.parameters.get(key.text, {})
         found = context.references.target(value, scope)
@@ -100,7 +100,7 @@ def call_recipe(alias: Alias, body: Mapping, scope: Scope, context: Context) -> 
             values[key.text] = convert(resolved, schema, report, quoted(key.text))
             if isinstance(values[key.text], list) and isinstance(resolved, Scalar) and not is_null(resolved):
                 arguments.values[key.text] = Sequence(value.source, value.line, value.column, [value])
-    report_missing(alias, arguments, hints, at, report)
+    report_missing(alias, arguments.values, hints, at, report)
     if report.errors == errors:
         check_other_keywords(values, at, alias.schema, report, alias.name)
     if report.errors != errors:

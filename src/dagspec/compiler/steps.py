@@ -30,12 +30,12 @@ def read_steps(steps: Node, context: Context) -> Iterator[tuple[Node, Mapping]]:
             yield body.values["task_id"], body.without("task_id")
             continue
         alias = body.values.get("operator", step)
-        stem = _snake_case((body.text("operator") or "group").partition("@")[0])
+        stem = snake_case((body.text("operator") or "group").partition("@")[0])
         unnamed[stem] += 1
         yield scalar_at(alias, stem if unnamed[stem] == 1 else f"{stem}_{unnamed[stem]}"), body
 
 
-def _snake_case(name: str) -> str:
+def snake_case(name: str) -> str:
     return re.sub(r"\W+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
 
 

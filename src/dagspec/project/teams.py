@@ -116,8 +116,8 @@ class Teams:
             return None
         if name not in self._loaded:
             own = Report()
-            team = self._read(name, own)
-            self._loaded[name] = (None if own.errors else team), own
+            read = self._read(name, own)
+            self._loaded[name] = (None if own.errors else read), own
         team, own = self._loaded[name]
         if not team:
             report.extend(own.diagnostics)

@@ -82,7 +82,7 @@ def _importer_serves(team: str | None) -> bool:
     for bundle in conf.getjson("dag_processor", "dag_bundle_config_list", fallback=None) or ():
         importers += bundle.get("importers") or ()
     for importer in importers:
-        entry = {"classpath": importer} if isinstance(importer, str) else importer
+        entry: dict[str, Any] = {"classpath": importer} if isinstance(importer, str) else importer
         if entry.get("classpath") in _IMPORTERS and entry.get("kwargs", {}).get("team") in (None, team):
             return True
     return False

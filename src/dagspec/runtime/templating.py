@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -32,7 +33,8 @@ def run_date(context: Mapping[str, Any], name: str = "logical_date") -> pendulum
         return None
     dag = context["dag"]
     zone = (getattr(dag, "user_defined_macros", None) or {}).get(ZONE_MACRO) or dag.timezone
-    return pendulum.instance(moment.astimezone(pendulum.UTC)).in_timezone(zone)
+    instant: datetime = moment.astimezone(pendulum.UTC)  # Airflow may give a lazy proxy
+    return pendulum.instance(instant).in_timezone(zone)
 
 
 class _Context(Context):

@@ -94,7 +94,7 @@ class _Composer:
     def node(self, event: Any, depth: int) -> Node:
         self.event = event
         if type(event) is yaml.AliasEvent:
-            return self.repeat(event.anchor, depth)
+            return self.repeat(str(event.anchor), depth)
         if event.anchor is None:
             return self.fresh(event, depth)
         values, characters, deepest = self.values, self.characters, self.deepest
@@ -106,7 +106,7 @@ class _Composer:
         return node
 
     def fresh(self, event: Any, depth: int) -> Node:
-        start = event.start_mark
+        start, end = event.start_mark, event.end_mark
         if event.tag not in (None, "tag:yaml.org,2002:str"):
             raise Problem(
                 "yaml-tag", "YAML tags are not allowed", 'if this is text that begins with "!", put it in quotes'
@@ -114,7 +114,7 @@ class _Composer:
         self.values += 1
         if type(event) is yaml.ScalarEvent:
             self.characters += len(event.value)
-            style, end = event.style or ('"' if event.tag else ""), event.end_mark
+            style = event.style or ('"' if event.tag else "")
             return Scalar(self.source, start.line, start.column, event.value, style, end.line, end.column)
         self.check_limits(depth)
         if type(event) is yaml.MappingStartEvent:

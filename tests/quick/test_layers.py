@@ -1,0 +1,35 @@
+import ast
+import subprocess
+import sys
+
+from tests.support.mistakes import ONE_TASK
+from tests.support.project import REPOSITORY
+
+LAYERS = ["source", "project", "compiler", "runtime", "operators", "migrate", "cli"]
+PACKAGE = REPOSITORY / "src/dagspec"
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_imports_go_one_way():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(LAYERS)
+    for index, layer in enumerate(LAYERS):
+        barred = [f"dagspec.{later}." for later in LAYERS[index + 1 :]]
+        barred += ["airflow", "dagfactory"] if index < LAYERS.index("runtime") else []
+        for path in (PACKAGE / layer).rglob("*.py"):
+            assert [name for name in imports(path) if name.startswith(tuple(barred))] == [], path
+
+
+def test_check_imports_no_airflow(sandbox):
+    sandbox.dag("schedule: {assets: orders}\n" + ONE_TASK)
+    command = [sys.executable, "-X", "importtime", "-m", "dagspec", "check", "--root", sandbox.root]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "dagspec.compiler.pipeline" in imported
+    assert "airflow" not in imported
