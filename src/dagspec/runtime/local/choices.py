@@ -1,0 +1,93 @@
+"""What --task, --date and --param mean for one DAG. Each raises a Problem, and none needs Airflow."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from dagspec.compiler.model import Dag, Task
+from dagspec.compiler.run_params import TypedParam
+from dagspec.source import scalars
+from dagspec.source.diagnostics import Problem, Report, quoted, suggest
+from dagspec.source.nodes import Source
+from dagspec.source.reader import parse
+from dagspec.source.typed import convert, types_of
+
+_TYPES = {bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
+_FIRST_DAY, _LAST_DAY = date(1971, 1, 1), date(2999, 12, 31)
+
+
+def choose_tasks(dag: Dag, names: list[str], *, need_outputs: bool) -> list[str]:
+    """The tasks that are named, or in a group that is, in the DAG's order. With no name, all."""
+    chosen = set() if names else set(dag.tasks)
+    for name in names:
+        if not (found := {task_id for task_id in dag.tasks if f"{task_id}.".startswith(f"{name}.")}):
+            raise Problem("usage", f"{dag.id} has no task or group {quoted(name)}", suggest(name, dag.tasks))
+        chosen |= found
+    in_order = [task_id for task_id in dag.tasks if task_id in chosen]
+    for task in (dag.tasks[task_id] for task_id in in_order):
+        for source in sorted(_sources(task) & dag.tasks.keys() - chosen if need_outputs else ()):
+            raise Problem("usage", f"{task.id} needs the output of {source}", f"add --task {source}")
+    return in_order
+
+
+def _sources(task: Task) -> set[str]:
+    calls = re.findall(r"xcom_pull\([^)]*", str(task.params))
+    return {task.repeats_for or "", *(name for call in calls for name in re.findall(r"""['"]([\w.-]+)\\?['"]""", call))}
+
+
+def choose_interval(dag: Dag, written: str | None) -> tuple[datetime, datetime]:
+    """That of the day's first scheduled run, or of a run at its midnight. Either way `{{ ds }}` is the day."""
+    zone = ZoneInfo(dag.settings.get("ds_timezone") or dag.schedule.zone)
+    day = datetime.now(zone).date()
+    if written:
+        moment = scalars.date_time(written)
+        day = moment.date()
+        if moment != datetime.combine(day, time()) or not _FIRST_DAY <= day <= _LAST_DAY:
+            raise Problem("usage", f"--date takes a day, like 2026-02-01, and not {quoted(written)}")
+    midnight = datetime.combine(day, time(), zone).astimezone(UTC).astimezone(zone)
+    schedule = replace(dag.schedule, end=None)
+    if schedule.crons:
+        schedule = replace(schedule, start=datetime(1970, 1, 2))
+    runs = schedule.runs(midnight - timedelta(microseconds=1)) if schedule.is_timed else iter(())
+    first = next((run.logical_date.astimezone(zone) for run in runs if run.logical_date >= midnight), None)
+    start = first if first and first.date() == day else midnight
+    if not schedule.covers_interval or not (schedule.period or schedule.crons):
+        return start, start
+    return start, start.astimezone(UTC) + schedule.period if schedule.period else next(schedule.runs(start)).at
+
+
+def choose_params(dag: Dag, pairs: list[str]) -> dict[str, Any]:
+    declared = dag.settings.get("params") or {}
+    values = {}
+    for pair in pairs:
+        name, equals, text = pair.partition("=")
+        if not equals:
+            raise Problem("usage", f"--param takes NAME=VALUE, and not {quoted(pair)}")
+        if name not in declared:
+            raise Problem("usage", f"{dag.id} has no param {quoted(name)}", suggest(name, declared))
+        values[name] = _typed(name, text, declared[name])
+    for name, param in declared.items():
+        if isinstance(param, TypedParam) and "default" not in param and name not in values:
+            raise Problem("usage", f"the param {quoted(name)} has no default", f"add --param {name}=VALUE")
+    return values
+
+
+def _typed(name: str, text: str, param: Any) -> Any:
+    if isinstance(param, TypedParam):
+        schema = {keyword: rule for keyword, rule in param.items() if keyword not in ("format", "default")}
+    else:
+        schema = {"type": _TYPES.get(type(param), "string")}
+    source, report = Source("--param", text), Report()
+    is_yaml = {"array", "object"} & set(types_of(schema)) and text.startswith(("[", "{"))
+    node = parse(source, report) if is_yaml else source.at().saying(text, '"' if "string" in types_of(schema) else "")
+    value = convert(node, schema, report, f"the param {quoted(name)}") if node else None
+    for found in report.diagnostics:
+        if found.severity == "error":
+            raise Problem("usage", found.message, found.hint)
+    if isinstance(param, TypedParam) and param.get("format") == "date" and isinstance(value, str):
+        return scalars.date_time(value).date().isoformat()
+    return value

@@ -1,0 +1,114 @@
+"""Runs the DAG with Airflow's `dag.test()`, on a database that lasts for one run."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sqlite3
+import time
+from collections.abc import Callable
+from contextlib import closing
+from importlib.metadata import distributions
+from pathlib import Path
+from typing import Any
+
+import pendulum
+from airflow.providers.common.compat.sdk import get_listener_manager, hookimpl
+from airflow.timetables.base import DataInterval
+
+from dagspec.compiler.model import Dag
+from dagspec.runtime.alerts.delivery import digest
+from dagspec.runtime.alerts.message import describe
+from dagspec.runtime.compat import AIRFLOW, DAG
+from dagspec.runtime.local.dag import runnable
+from dagspec.runtime.local.process import Request
+
+# Airflow 3 runs only a DAG that it has itself found in a file.
+_LOADER = "# Gives Airflow the DAG of a local run.\nfrom {module} import CURRENT\n\ndag = CURRENT[0]\n"
+CURRENT: list[DAG] = []
+_ACTIONS = {"wait": "in Airflow it would wait on", "trigger": "in Airflow it would trigger"}
+_NOT_MET = "its condition is not met. Here a sensor looks once; in Airflow it would go on waiting"
+
+
+class Progress:
+    """A listener, since only listeners get a task's error on every Airflow."""
+
+    def __init__(self, tasks: set[str], tell: Callable[..., None]) -> None:
+        self.tasks, self.tell = tasks, tell
+        self.running: Any = None
+        self.started = time.monotonic()
+        self.reported: set[tuple[str, int]] = set()
+
+    @hookimpl  # type: ignore[untyped-decorator]
+    def on_task_instance_running(self, task_instance: Any) -> None:
+        self.running, self.started = task_instance, time.monotonic()
+
+    @hookimpl  # type: ignore[untyped-decorator]
+    def on_task_instance_success(self, task_instance: Any) -> None:
+        self.report(task_instance, "success", seconds=time.monotonic() - self.started)
+
+    @hookimpl  # type: ignore[untyped-decorator]
+    def on_task_instance_failed(self, task_instance: Any, error: Any) -> None:
+        self.report(task_instance, "failed", error=_NOT_MET if _is_not_met(error) else describe(error or ""))
+
+    def report(self, ti: Any, state: str, **details: Any) -> None:
+        self.running = None
+        index = -1 if ti.map_index is None else ti.map_index
+        if ti.task_id in self.tasks and (ti.task_id, index) not in self.reported:
+            self.reported.add((ti.task_id, index))
+            self.tell("task", task=ti.task_id, index=index, state=state, **details)
+
+    def interrupt(self, *_: object) -> None:
+        """Airflow would take Ctrl-C for one task's failure, and go on to the next."""
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        try:
+            if self.running:
+                self.running.task.on_kill()
+        finally:
+            os._exit(130)
+
+
+def execute(model: Dag, dag: DAG, request: Request, home: Path, tell: Callable[..., None]) -> None:
+    _make_database(home, tell)
+    CURRENT.append(dag)
+    (home / "dags").mkdir(exist_ok=True)
+    (home / "dags" / "load.py").write_text(_LOADER.format(module=__name__))
+
+    start, end = (pendulum.parse(moment, exact=True).in_timezone("UTC") for moment in request.interval)  # type: ignore[union-attr]
+    # A run started by hand would cover the interval before its date; a scheduled one covers that from its date.
+    dag.timetable.infer_manual_data_interval = lambda run_after: DataInterval(start, end)
+    progress = Progress({task.id for task in runnable(model, request.tasks)}, tell)
+    get_listener_manager().add_listener(progress)
+    signal.signal(signal.SIGINT, progress.interrupt)
+    for link in model.links:
+        if link.task in request.tasks:
+            tell("task", task=link.task, index=-1, state="assumed", error=f"{_ACTIONS[link.action]} {link.dag_id}")
+
+    run = dag.test(run_conf=request.params, **{"logical_date" if AIRFLOW >= (3, 0) else "execution_date": start})
+    order = {task_id: number for number, task_id in enumerate(model.tasks)}
+    for ti in sorted(run.get_task_instances(), key=lambda ti: order[ti.task_id]):
+        progress.report(ti, ti.state or "not run")
+
+
+def _is_not_met(error: Any) -> bool:
+    return type(error).__name__ == "AirflowSensorTimeout"
+
+
+def _make_database(home: Path, tell: Callable[..., None]) -> None:
+    """From an empty copy that is kept for this installation, since making the tables takes a while."""
+    installed = sorted(f"{found.name} {found.version}" for found in distributions() if "airflow" in (found.name or ""))
+    empty, database = home.parent / f"empty-{digest(installed)}.db", home / "airflow.db"
+    if empty.exists():
+        _copy(empty, database)
+        return
+    from airflow.utils import db
+
+    tell("preparing")
+    db.upgradedb()
+    _copy(database, home / "empty.db")
+    os.replace(home / "empty.db", empty)
+
+
+def _copy(source: Path, target: Path) -> None:
+    with closing(sqlite3.connect(source)) as old, closing(sqlite3.connect(target)) as new:
+        old.backup(new)

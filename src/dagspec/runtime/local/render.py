@@ -1,0 +1,96 @@
+"""Renders each task's templates with the DAG's own Jinja, and runs nothing."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from importlib import import_module
+from types import SimpleNamespace
+from typing import Any
+
+from dagspec.compiler.model import Dag, Task
+from dagspec.compiler.template_names import DATE, NAMES
+from dagspec.runtime.alerts.message import describe
+from dagspec.runtime.compat import AIRFLOW, DAG
+from dagspec.runtime.local.dag import runnable
+from dagspec.runtime.local.process import Request
+from dagspec.source.nodes import Late
+
+_REQUIRED = object()
+
+
+class _Unknown(str):
+    """Stands for a value that only a real run has, and for any part of it."""
+
+    def __getitem__(self, key: object) -> _Unknown:
+        return self
+
+    def __iter__(self) -> Iterator[_Unknown]:
+        yield self
+
+
+class _Variables:
+    def __init__(self, decode: Callable[[str], Any]) -> None:
+        self._decode = decode
+
+    def get(self, name: str, default: Any = _REQUIRED) -> Any:
+        if (text := os.environ.get(f"AIRFLOW_VAR_{name.upper()}")) is not None:
+            return self._decode(text)
+        return _Unknown(f"<variable {name}>") if default is _REQUIRED else default
+
+    __getitem__ = get
+
+
+def render(model: Dag, dag: DAG, request: Request, tell: Callable[..., None]) -> None:
+    environment = dag.get_template_env()
+
+    def rendered(value: Any, context: dict[str, Any]) -> Any:
+        if isinstance(value, dict):
+            return {name: rendered(inner, context) for name, inner in value.items()}
+        if isinstance(value, list):
+            return [rendered(item, context) for item in value]
+        if isinstance(value, str | Late):
+            return environment.from_string(value if isinstance(value, str) else value.text).render(context)
+        return value if isinstance(value, int | float | None) else str(value)
+
+    for task in runnable(model, request.tasks):
+        operator = dag.get_task(task.id)
+        context = _context(task, operator, dag, request)
+        fields = [
+            name for name in task.params if (task.alias.target(name) or "").split(".")[0] in operator.template_fields
+        ]
+        try:
+            values = {name: rendered(task.params[name], context) for name in fields}
+        except Exception as error:
+            tell("task", task=task.id, index=-1, state="failed", error=describe(error))
+        else:
+            tell("rendered", task=task.id, values=values)
+
+
+def _context(task: Task, operator: Any, dag: DAG, request: Request) -> dict[str, Any]:
+    start, end = map(datetime.fromisoformat, request.interval)
+    run = {"dag_id": dag.dag_id, "run_id": _Unknown("<run id>"), "start_date": datetime.now(start.tzinfo)}
+
+    def xcom_pull(task_ids: Any = "", *_: Any, **__: Any) -> _Unknown:
+        return _Unknown(f"<output of {task_ids if isinstance(task_ids, str) else ', '.join(task_ids)}>")
+
+    index = _Unknown("<index>") if task.repeats_for else -1
+    ti = SimpleNamespace(**run, task_id=task.id, try_number=1, map_index=index, log_url="<log>", xcom_pull=xcom_pull)
+    defaults = {name: dag.params.get_param(name).value for name in dag.params}
+    return {
+        **{name: None for name, kind in NAMES.items() if kind == DATE},
+        "logical_date": start,
+        "data_interval_start": start,
+        "data_interval_end": end,
+        "run_id": run["run_id"],
+        "params": {**defaults, **task.params.get("params", {}), **request.params},
+        "dag": dag,
+        "task": operator,
+        "dag_run": SimpleNamespace(**run, conf=request.params, run_type="manual"),
+        "ti": ti,
+        "task_instance": ti,
+        "var": {"value": _Variables(str), "json": _Variables(json.loads)},
+        "macros": import_module("airflow.sdk.execution_time.macros" if AIRFLOW >= (3, 0) else "airflow.macros"),
+    }
