@@ -1,0 +1,30 @@
+name: WriteConfig
+description: >-
+  Changes one of the team's configs to what the run's `conf` says, if the team's DAGs still compile with it.
+  Its output is whether the file changed.
+module: dagspec.operators.write_config.WriteConfigOperator
+tested: run
+schema:
+  type: object
+  required: [config]
+  not: {required: [keys, replace_with]}
+  properties:
+    config:
+      description: The config's name, as in `configs.<name>`, with no folder or extension.
+      type: string
+      pattern: '^\w[\w-]*$'
+      maxLength: 200
+    keys:
+      description: The config's top-level keys that a run may set. By default, those that it has.
+      type: array
+      minItems: 1
+      items: {type: string, minLength: 1}
+    replace_with:
+      description: In place of `keys`, the key of the `conf` whose value becomes the whole file.
+      type: string
+      minLength: 1
+templated: []
+files: {}
+example:
+  config: sources
+  keys: [sources]
