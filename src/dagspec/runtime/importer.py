@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from airflow.configuration import conf
 from airflow.sdk.importers import (
     AbstractDagImporter,
     DagImportError,
@@ -101,10 +102,11 @@ class Importer(AbstractDagImporter):
             dags = self._root(bundle) / "dags"
         except NoProject:
             return []  # a bundle of other DAGs
+        apart = _teams_with_bundles()
         return [
             folder
             for folder in sorted(dags.glob("[!.]*/"))
-            if folder.is_relative_to(bundle) or bundle.is_relative_to(folder)
+            if folder.name not in apart and (folder.is_relative_to(bundle) or bundle.is_relative_to(folder))
         ]
 
     def _root(self, bundle: Path) -> Path:
@@ -116,3 +118,10 @@ class Importer(AbstractDagImporter):
             if self.root or self.team or len(inside) != 1 or any(bundle.glob("load_*.py")):
                 raise
             return inside[0]
+
+
+def _teams_with_bundles() -> set[str | None]:
+    """Their folders may also lie in another bundle, which must not give their DAGs a second time."""
+    bundles = conf.getjson("dag_processor", "dag_bundle_config_list", fallback=None) or ()
+    importers = [importer for bundle in bundles for importer in bundle.get("importers") or ()]
+    return {importer.get("kwargs", {}).get("team") for importer in importers if isinstance(importer, dict)}
