@@ -85,8 +85,9 @@ def add_local_connection(root: Path, conn_id: str) -> Iterator[str]:
 def _ignore_local_files(path: Path) -> Iterator[str]:
     if edits.create(path, edits.inserted("", 0, starter.IGNORED)):
         yield f"create {path.name}"
-    elif missing := [line for line in starter.IGNORED[:3] if line not in edits.read(path).splitlines()]:
-        text = edits.read(path)
+        return
+    text = edits.read(path)
+    if missing := [line for line in starter.PRIVATE if {line, line[1:]}.isdisjoint(text.splitlines())]:
         edits.rewrite(path, edits.inserted(text, len(text), missing))
         yield f"update {path.name}"
 

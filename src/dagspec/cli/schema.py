@@ -5,6 +5,8 @@ from __future__ import annotations
 import argparse
 import json
 import os
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from dagspec.cli.common import add_team_option, counted, open_project, print_diagnostics
@@ -15,6 +17,7 @@ from dagspec.project.layout import CONFIGS
 from dagspec.project.project import Project
 from dagspec.project.root import TEAMS_FILE
 from dagspec.source.diagnostics import Report
+from dagspec.source.keys import Schema
 
 _FOLDER = ".schemas"
 _SETTINGS = ".vscode/settings.json"
@@ -39,37 +42,38 @@ def run(args: argparse.Namespace) -> int:
 def set_up_editor(project: Project, report: Report) -> list[str]:
     """Writes the schemas and tells VS Code of them. Returns what there is to say of its settings."""
     home = next(iter(project.elsewhere.values()), project.root)
-    written = _write(project, home / _FOLDER, report)
+    _write(project, home / _FOLDER, report)
     # They follow from the aliases, so a committed copy would only go stale.
     edits.create(home / _FOLDER / ".gitignore", "*\n")
-    if report.errors and (home / _SETTINGS).exists():
+    if project.teams.problems.errors:
         return []
-    return _point_editor(home / _SETTINGS, {f"./{_FOLDER}/{name}": files for name, files in written.items()})
+    return _point_editor(home / _SETTINGS, {f"./{_FOLDER}/{name}": files for name, files in _patterns(project).items()})
 
 
-def _write(project: Project, folder: Path, report: Report) -> dict[str, list[str]]:
-    """For each schema's file, the patterns of the files that it describes."""
+def _write(project: Project, folder: Path, report: Report) -> list[str]:
     project.registry.all(report)
+    teams = [team for team in project.teams.all(report) if team.name in (project.elsewhere or project.folders)]
+    makers: dict[str, Callable[[], Schema]] = {"teams.json": teams_schema, "alias.json": alias_schema}
+    makers |= {f"dag.{team.name}.json": partial(dag_schema, team, project.registry) for team in teams}
     folder.mkdir(parents=True, exist_ok=True)
-    written = {}
+    for name, make in makers.items():
+        (folder / name).write_text(json.dumps(make(), default=str) + "\n")
+    return list(makers)
 
-    def write(name: str, schema: object, files: list[str]) -> None:
-        (folder / name).write_text(json.dumps(schema, default=str) + "\n")
-        written[name] = files
 
-    if not project.elsewhere:
-        write("teams.json", teams_schema(), [f"/{TEAMS_FILE}"])
-        write("alias.json", alias_schema(), ["/aliases/*.{yaml,yml}", "!/dags/**"])
-    for team in project.teams.all(report):
-        if team.name in (project.elsewhere or project.folders):
-            inside = f"/{project.folders[team.name].label}"
-            files = [
-                f"{inside}**/*.{{yaml,yml}}",
-                f"!{inside}{CONFIGS}/**",
-                *["!/.*/**", "!/.*"] * bool(project.elsewhere),
-            ]
-            write(f"dag.{team.name}.json", dag_schema(team, project.registry), files)
-    return written
+def _patterns(project: Project) -> dict[str, list[str]]:
+    """For each schema, the files that it describes. An editor matches these against the end of a path."""
+    if project.elsewhere:
+        files = ["/*.{yaml,yml}", f"!/{CONFIGS}/**", "!/.github/**", "!/.*.yaml", "!/*.local.yaml"]
+        return {f"dag.{team}.json": files for team in project.elsewhere}
+    return {
+        "teams.json": [f"/{TEAMS_FILE}", "!/dags/**"],
+        "alias.json": ["/aliases/*.{yaml,yml}", "!/dags/**"],
+        **{
+            f"dag.{team}.json": [f"/dags/{team}/**/*.{{yaml,yml}}", f"!/dags/{team}/{CONFIGS}/**"]
+            for team in project.folders
+        },
+    }
 
 
 def _point_editor(path: Path, ours: dict[str, list[str]]) -> list[str]:

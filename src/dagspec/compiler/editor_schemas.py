@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from dagspec.compiler.emit import code_block
-from dagspec.compiler.recipes import _CALL_KEYS
-from dagspec.compiler.steps import _snake_case
+from dagspec.compiler.recipes import CALL_KEYS
+from dagspec.compiler.steps import snake_case
 from dagspec.project.alias import Alias, plain_name
 from dagspec.project.definitions import (
     ALIAS,
@@ -113,7 +113,7 @@ def _parameters(alias: Alias) -> Schema:
     renamed = {
         old: {"description": f"Now `{new}`.", **_UNSUGGESTED} for old, new in alias.data.get("renamed", {}).items()
     }
-    shared = _keys(_CALL_KEYS if alias.is_recipe else {**TASK_KEYS, **TASK_SHAPE})
+    shared = _keys(CALL_KEYS if alias.is_recipe else {**TASK_KEYS, **TASK_SHAPE})
     return record({**renamed, **shared, **own, "operator": _UNSUGGESTED}, alias.is_open)
 
 
@@ -121,7 +121,6 @@ def _operator(aliases: dict[str, Alias], registry: Registry) -> Schema:
     offered = {split_version(name)[0]: alias for name, alias in aliases.items() if _is_current(name, registry)}
     spellings = "|".join([*(_spellings(name, alias, registry) for name, alias in aliases.items()), REFERENCE])
     return {
-        "description": TASK_SHAPE["operator"]["description"],
         "type": "string",
         "pattern": spellings,
         "patternErrorMessage": "This is not an alias that the team may use.",
@@ -155,7 +154,7 @@ def _task(aliases: dict[str, Alias], registry: Registry) -> Schema:
 
 def _step(aliases: dict[str, Alias], registry: Registry) -> Schema:
     named = {
-        _snake_case(split_version(name)[0]): {"markdownDescription": _hover(alias), "allOf": [pointer(f"alias.{name}")]}
+        snake_case(split_version(name)[0]): {"markdownDescription": _hover(alias), "allOf": [pointer(f"alias.{name}")]}
         for name, alias in aliases.items()
         if _is_current(name, registry)
     }

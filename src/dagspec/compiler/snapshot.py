@@ -17,7 +17,7 @@ from dagspec.project.project import Project
 from dagspec.project.root import TEAMS_FILE
 from dagspec.source.diagnostics import Diagnostic
 
-_FROM_THE_TEAM = dict.fromkeys(("access_control", "on_failure_callback"), TEAMS_FILE)
+_FROM_THE_TEAM = dict.fromkeys(("access_control", "on_failure_callback", "on_success_callback"), TEAMS_FILE)
 # The export names tasks and groups in one of two ways, so the shape of the DAG is taken from the model.
 _SHAPE = ("tasks", "task_groups", "dependencies", "parent_group_name", "task_group_name")
 

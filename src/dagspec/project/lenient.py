@@ -17,7 +17,6 @@ from dagspec.source.typed import types_of
 REFERENCE = r"\$\{\{"
 # Keys that may be another spelling of a known one, as `Retry-Delay` and `retry_delay_seconds` are.
 OTHER_SPELLING = r"[A-Z-]|^\s|\s$|_(sec|secs|seconds)$|^<<$|" + REFERENCE
-SCALAR = ["string", "number", "boolean"]
 
 _NUMBER = r"^\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*$"
 _NOTES = ("title", "description", "default", "examples")
@@ -73,7 +72,7 @@ def _rules(schema: Schema) -> Schema:
     if schema.get("format") == "task":
         return pointer("task")
     if schema.get("format") in FORMATS:
-        return {"type": [*SCALAR, "null"]}
+        return {"type": ["string", "number", "null"]}
     if "enum" in schema:
         return _choices(schema["enum"], types)
     if not types:
@@ -100,14 +99,18 @@ def _choices(choices: list[Any], types: list[str]) -> Schema:
 
 def _scalar(types: list[str], schema: Schema) -> Schema:
     if "string" in types:
-        # "true" is valid text too, but an editor that knew it would offer true and false wherever text goes.
         text = {"type": ["string", "number", *["null"] * ("null" in types)]}
-        return {"anyOf": [text, {"type": "boolean", "doNotSuggest": "boolean" not in types}]}
+        return {"anyOf": [text, {"type": "boolean"}]} if "boolean" in types else _unless_boolean(text)
     is_number = not {"integer", "number"}.isdisjoint(types)
     words = f"^({'|'.join(map(any_case, BOOLEANS))})$"
     patterns = [*[_NUMBER] * is_number, *[words] * ("boolean" in types)]
     bounds = {key: schema[key] for key in ("minimum", "maximum") if key in schema}
     return _or_text(types, "|".join(patterns), "Write a number." if is_number else "Write true or false.") | bounds
+
+
+def _unless_boolean(schema: Schema) -> Schema:
+    # `true` is text too, but with boolean among the types an editor would offer it wherever text goes.
+    return {"if": {"type": "boolean"}, "else": schema}
 
 
 def _object(schema: Schema) -> Schema:

@@ -14,7 +14,8 @@ _COPIED = (".github/workflows/dags.yml", ".pre-commit-config.yaml", ".vscode/ext
 _EXAMPLE = ("daily_revenue.yaml", "sql/load_orders.sql", "sql/revenue.sql")
 EXAMPLE_DAG = _EXAMPLE[0]
 
-IGNORED = ["*.local.yaml", "*.local.db*", "/.airflow/", "/.venv/", "__pycache__/"]
+PRIVATE = ["/*.local.yaml", "/*.local.db*", "/.airflow/"]  # what `dagspec run` reads and writes
+IGNORED = [*PRIVATE, "/.venv/", "__pycache__/"]
 
 TEAMS = """\
 # Every team's policy. A team's DAGs are in dags/<name>/, and `dagspec new team NAME` adds one.

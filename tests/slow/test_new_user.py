@@ -1,0 +1,63 @@
+"""From a wheel and an empty folder, through the analyst's guide as it is written, to the workflow's commands."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+import yaml
+
+from tests.support.git import commit_all, git
+from tests.support.project import REPOSITORY
+
+GUIDE = (REPOSITORY / "docs/analyst-guide.md").read_text()
+
+
+def uv(*arguments, cwd=None):
+    command = [REPOSITORY / ".tools/uv/bin/uv", "--quiet", *arguments, "--python", sys.executable]
+    subprocess.run(command, check=True, cwd=cwd)
+
+
+def test_a_new_users_first_hour(tmp_path):
+    root, packages, summary = tmp_path / "my project", tmp_path / "packages", tmp_path / "summary.md"
+    root.mkdir()
+    uv("build", "--wheel", "--out-dir", tmp_path, REPOSITORY)
+    # Airflow comes from the tests' environment, and dagspec from the wheel.
+    uv("pip", "install", "--no-deps", "--target", packages, next(tmp_path.glob("*.whl")))
+    path = f"{packages / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    env = os.environ | {"PYTHONPATH": str(packages), "PATH": path, "GITHUB_STEP_SUMMARY": str(summary)}
+
+    def shell(command, status=0):
+        done = subprocess.run(command, shell=True, cwd=root, env=env, capture_output=True, text=True, timeout=300)
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stdout
+
+    assert str(packages) in shell(f"{shlex.quote(sys.executable)} -c 'import dagspec; print(dagspec.__file__)'")
+    shell("dagspec init && dagspec new team sales && dagspec check --strict")
+    commit_all(root)
+    uv("pip", "install", "--no-deps", "--target", tmp_path / "ci", "--requirement", "requirements.txt", cwd=root)
+    assert (tmp_path / "ci/bin/dagspec").exists()
+
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", GUIDE, re.DOTALL):
+        if language == "console":
+            for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", block, re.MULTILINE):
+                assert shown.strip() in shell(command)
+        elif language == "text":
+            dag = root / "dags/sales/daily_orders.yaml"
+            dag.write_text(dag.read_text().replace("[load]", "[laod]"))
+            assert block in shell("dagspec check", status=1)
+            dag.write_text(dag.read_text().replace("[laod]", "[load]"))
+        else:
+            file = root / block.split()[1]
+            file.parent.mkdir(exist_ok=True)
+            file.write_text(block)
+
+    assert git(root, "status", "--short") == "?? dags/sales/\n"
+    commit_all(root)
+    steps = yaml.safe_load((root / ".github/workflows/dags.yml").read_text())["jobs"]["check"]["steps"]
+    for step in steps:
+        if step.get("run", "").startswith("dagspec"):
+            shell(step["run"])
+    assert "`sales_daily_orders`, new" in summary.read_text()
+    assert "```mermaid" in summary.read_text()
