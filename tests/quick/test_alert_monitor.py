@@ -2,12 +2,12 @@
 
 import json
 import runpy
+import subprocess
 from types import SimpleNamespace
 
 import pytest
 
 from dagspec.project.generated import MONITOR_FILE, monitor_file
-from dagspec.project.project import Project
 from dagspec.runtime.alerts import announce as module
 from dagspec.runtime.alerts.announce import MEMORY, Undelivered, announce
 from dagspec.runtime.compat import serialize
@@ -41,7 +41,7 @@ def monitor(sandbox, monkeypatch):
 
         def run():
             server.requests.clear()
-            announce(Project(sandbox.root))
+            announce(sandbox.root)
             assert len(sent()) == len(server.requests), "one message a channel"
             return sent()
 
@@ -116,6 +116,27 @@ def test_a_channel_that_cannot_be_used_is_announced_on_the_others(monitor, monke
         with pytest.raises(Undelivered, match="webhook through chat"):
             monitor.run()
         assert monitor.sent().keys() == told
+
+
+def test_a_team_with_its_own_repository_is_served(sandbox, monitor, monkeypatch, tmp_path):
+    repository = tmp_path / "finances"
+    bundle = {
+        "name": "finances",
+        "classpath": "airflow.providers.git.bundles.git.GitDagBundle",
+        "kwargs": {"tracking_ref": "main", "repo_url": str(repository)},
+        "importers": [{"classpath": "dagspec.Importer", "kwargs": {"root": str(sandbox.root), "team": "finances"}}],
+    }
+    monkeypatch.setenv("AIRFLOW__DAG_PROCESSOR__DAG_BUNDLE_CONFIG_LIST", json.dumps([bundle]))
+    monkeypatch.setenv("AIRFLOW__DAG_PROCESSOR__DAG_BUNDLE_STORAGE_PATH", str(tmp_path / "bundles"))
+    with pytest.raises(Undelivered, match="cannot fetch the bundle finances"):
+        monitor.run()
+
+    repository.mkdir()
+    (repository / "job.yaml").write_text(BAD)
+    git = ["git", "-C", repository, "-c", "user.name=test", "-c", "user.email=test@example.com"]
+    for command in ("init -b main", "add .", "commit -m Add"):
+        subprocess.run([*git, *command.split()], check=True, capture_output=True)
+    assert monitor.run()["chat"]["error"].startswith("job.yaml:1:23: error:")
 
 
 def test_no_prefix_can_reach_the_memory(sandbox):

@@ -10,7 +10,6 @@ from typing import Any
 from airflow.providers.standard.operators.python import PythonOperator
 from airflow.timetables.trigger import CronTriggerTimetable
 
-from dagspec.project.project import Project
 from dagspec.project.root import find_root
 from dagspec.runtime.compat import DAG
 
@@ -24,7 +23,7 @@ def monitor(namespace: dict[str, Any], root: str | os.PathLike[str] | None = Non
     def announce_errors() -> None:
         from dagspec.runtime.alerts.announce import announce
 
-        announce(Project(find_root(here, root)))
+        announce(find_root(here, root))
 
     dag = namespace[f"dag:{DAG_ID}"] = DAG(
         DAG_ID,

@@ -6,8 +6,10 @@ import json
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
+from airflow.configuration import conf
 from airflow.providers.common.compat.sdk import Variable
 
 from dagspec.project.definitions import TEAM_KEYS
@@ -38,18 +40,20 @@ class Undelivered(Exception):
     """Fails the monitor's run, since a broken channel cannot announce itself."""
 
 
-def announce(project: Project) -> None:
+def announce(root: Path) -> None:
+    elsewhere, unfetched = _own_repositories()
+    project = Project(root, elsewhere)
     memory = json.loads(Variable.get(MEMORY, None) or "{}")
     platform = _default_channels(project.teams)
     if platform is None:
         platform = memory.get("platform", [])
     before: dict[str, list[str]] = memory.get("told", {})
-    # What was said of a team's files still holds while its policy is broken and they cannot be read.
-    teams = {team.name: team for team in project.teams.all(Report())}
+    # What was said of a team's files still holds while they cannot be read.
+    teams = {team.name: team for team in project.teams.all(Report()) if team.name not in unfetched}
     unread = set(before if project.teams.problems.errors else project.teams.names) - {"", *teams}
     told = {name: list(before.get(name, ())) for name in unread}
 
-    faults = []
+    faults = list(unfetched.values())
     for alert, errors, channels in _news(project, list(teams.values()), platform):
         if not errors:
             continue
@@ -70,6 +74,24 @@ def announce(project: Project) -> None:
         Variable.set(MEMORY, json.dumps(now), "The errors that dagspec has announced. Delete it to hear them again.")
     if faults:
         raise Undelivered("\n".join(faults))
+
+
+def _own_repositories() -> tuple[dict[str, Path], dict[str, str]]:
+    """By team: the folder of each bundle that is one team's, or else why it could not be fetched."""
+    folders, unfetched = {}, {}
+    for entry in conf.getjson("dag_processor", "dag_bundle_config_list", fallback=None) or ():
+        importers = [importer for importer in entry.get("importers") or () if isinstance(importer, dict)]
+        ours = [importer for importer in importers if importer.get("classpath", "").startswith("dagspec.")]
+        for team in filter(None, (importer.get("kwargs", {}).get("team") for importer in ours)):
+            from airflow.dag_processing.bundles.manager import DagBundlesManager
+
+            try:
+                bundle = DagBundlesManager().get_bundle(entry["name"])
+                bundle.initialize()
+                folders[team] = Path(bundle.path)
+            except Exception as error:
+                unfetched[team] = f"cannot fetch the bundle {entry['name']}: {describe(error)}"
+    return folders, unfetched
 
 
 def _news(project: Project, teams: list[Team], platform: list[Channel]) -> Iterator[News]:

@@ -39,7 +39,7 @@ def local_dag(request: Request) -> tuple[Dag, DAG]:
 
     model = compiled.dag
     # A day outside the DAG's dates would give a run with no task, which succeeds.
-    config = _for_here(emit(model)) | {"start_date": "1970-01-02"}
+    config: dict[str, Any] = _for_here(emit(model)) | {"start_date": "1970-01-02"}
     config["tasks"] = _tasks(model, config["tasks"], list(model.tasks) if request.dry_run else request.tasks)
     roles = config.get("dagspec", {}).get("roles", {})
     if len(request.tasks) < len(model.tasks):
