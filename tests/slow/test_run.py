@@ -1,0 +1,119 @@
+"""`dagspec run` as a user starts it, on each supported Airflow."""
+
+import json
+import os
+import re
+import signal
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import pytest
+
+from scripts.processes import wait_until
+from tests.support.metadata import VENVS
+from tests.support.project import Sandbox
+from tests.support.servers import http_server
+
+DAG = """
+    schedule_interval: "0 3 * * *"
+    timezone: Asia/Ho_Chi_Minh
+    start_date: 2030-01-01
+    default_args: {retries: 3, retry_delay: 1h, depends_on_past: true}
+    params: {country: VN}
+    tasks:
+      other: {operator: TriggerDagRunOperator, trigger_dag_id: elsewhere}
+      days: {operator: SqlList, sql: "values ('a'), ('b')", dependencies: [other]}
+      load:
+        for_each: ${{ tasks.days.output }}
+        operator: SqlOperator
+        sql: insert into seen values ('${{ item }} {{ ds }} {{ data_interval_end | ts }} {{ params.country }}')
+      choose: {operator: BranchSQLOperator, sql: select 1, follow_task_ids_if_true: [bad], follow_task_ids_if_false: [other_way]}
+      other_way: {operator: EmptyOperator, dependencies: [choose]}
+      bad: {operator: SqlOperator, sql: select * from dummy_password, dependencies: [choose]}
+      after: {operator: SqlOperator, sql: insert into seen values ('after'), dependencies: [bad]}
+      wait: {operator: SqlSensor, sql: select 0}
+"""
+
+
+@pytest.fixture(scope="module", params=VENVS)
+def local(request, tmp_path_factory):
+    with http_server() as alerts:
+        yield Local(tmp_path_factory.mktemp("run"), VENVS[request.param], alerts)
+
+
+class Local(Sandbox):
+    def __init__(self, home, venv, alerts):
+        super().__init__(home / "project")
+        self.alerts, self.own_airflow, self.command = alerts, home / "own", [venv / "bin/dagspec", "run"]
+        self.dag(DAG)
+        connection = "{conn_type: sqlite, host: local.db, extra: {password: dummy_password}}"
+        self.write("connections.local.yaml", f"dwh_finances: {connection}")
+        self.own_airflow.mkdir()
+        environment = {
+            "AIRFLOW_HOME": str(self.own_airflow),
+            "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{self.own_airflow}/real.db",
+            "AIRFLOW_CONN_FIN_ALERT": json.dumps(alerts.connection),
+        }
+        self.options = {"cwd": self.root / "dags", "env": os.environ | environment, "text": True}
+
+    def run(self, *arguments):
+        with closing(sqlite3.connect(self.root / "local.db")) as database:
+            database.executescript("drop table if exists seen; create table seen (line text)")
+            done = subprocess.run([*self.command, *arguments], capture_output=True, timeout=300, **self.options)
+            return done, sorted(line for (line,) in database.execute("select line from seen"))
+
+
+def states(done):
+    return {task: state for state, task in re.findall(r"(?m)^  (not run|\w+) +(\S+)", done.stdout)}
+
+
+def test_a_whole_dag(local):
+    done, rows = local.run("finances/job.yaml", "--date", "2026-03-01", "--param", "country=SG")
+    assert states(done) == {
+        "other": "assumed",
+        "days": "ok",
+        "load[0]": "ok",
+        "load[1]": "ok",
+        "choose": "ok",
+        "other_way": "skipped",
+        "bad": "FAILED",
+        "after": "not run",
+        "wait": "FAILED",
+    }, done.stdout + done.stderr
+    assert done.returncode == 1
+    assert rows == [f"{item} 2026-03-01 2026-03-02T03:00:00+07:00 SG" for item in "ab"]
+    assert "OperationalError: no such table: ***" in done.stdout
+    assert "a sensor looks once" in done.stdout
+    assert len((done.stdout + done.stderr).splitlines()) < 20
+    assert "Traceback" in (local.root / ".airflow/run/fin_job.log").read_text()
+    assert local.alerts.requests == []
+    assert list(local.own_airflow.iterdir()) == []
+
+
+def test_chosen_tasks_on_a_day_to_come(local):
+    done, rows = local.run("fin_job", "--task", "choose", "--task", "after", "--date", "2040-01-01")
+    assert (done.returncode, states(done), rows) == (0, {"choose": "ok", "after": "ok"}, ["after"]), done.stderr
+
+
+def test_a_dry_run(local):
+    done, rows = local.run("fin_job", "--dry-run", "--task", "load", "--date", "2026-03-01")
+    assert (done.returncode, rows) == (0, []), done.stderr
+    assert done.stdout.endswith("('<output of days> 2026-03-01 2026-03-02T03:00:00+07:00 VN')\n")
+
+
+def test_ctrl_c_stops_the_task_and_starts_no_other(local):
+    slow = f"trap 'touch {local.root}/stopped' TERM; touch {local.root}/started; sleep 120 & wait"
+    text = f"""
+        tasks:
+          slow: {{operator: BashOperator, bash_command: "{slow}"}}
+          next: {{operator: BashOperator, bash_command: touch {local.root}/next, dependencies: [slow], trigger_rule: all_done}}
+    """
+    with subprocess.Popen([*local.command, local.dag(text, "slow")], **local.options) as process:
+        try:
+            wait_until((local.root / "started").exists, "the task to start", 200)
+        finally:
+            process.send_signal(signal.SIGINT)
+    wait_until((local.root / "stopped").exists, "the task to stop")
+    assert process.returncode == 130
+    assert not (local.root / "next").exists()
