@@ -85,6 +85,12 @@ def test_a_failed_send_is_tried_again_on_that_channel_alone(sandbox, monitor):
     assert monitor.run() == {}
 
 
+def test_a_memory_that_is_not_stored_fails_the_run(monitor, monkeypatch):
+    monkeypatch.setattr(module.Variable, "set", lambda *_: None)
+    with pytest.raises(Undelivered, match="cannot be stored"):
+        monitor.run()
+
+
 def test_many_broken_files_make_one_message(sandbox, monitor):
     for number in range(50):
         sandbox.dag(BAD, f"job_{number}")

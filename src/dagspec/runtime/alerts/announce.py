@@ -72,6 +72,8 @@ def announce(root: Path) -> None:
     now = {"platform": platform, "told": {name: sorted(set(marks)) for name, marks in told.items() if marks}}
     if now != memory:
         Variable.set(MEMORY, json.dumps(now), "The errors that dagspec has announced. Delete it to hear them again.")
+        if Variable.get(MEMORY, None) != json.dumps(now):  # Airflow 3.1 only logs a write that fails
+            faults.append(f"the Variable {MEMORY} cannot be stored, so errors will be announced again")
     if faults:
         raise Undelivered("\n".join(faults))
 

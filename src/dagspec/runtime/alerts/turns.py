@@ -60,10 +60,13 @@ class Turns:
 
     def collect(self) -> list[Turn]:
         """Those that were taken. They are freed, so that a run that is cleared starts afresh."""
-        taken = {key: turn for key in self.keys if (turn := _read(key))}
-        for key in taken:
+        taken = []
+        for key in self.keys:
+            if not (turn := _read(key)):
+                break  # they are taken in order
             Variable.delete(key)
-        return list(taken.values())
+            taken.append(turn)
+        return taken
 
 
 def _read(key: str) -> Turn | None:
