@@ -24,6 +24,8 @@ SMALL_LISTS = """
       each: {operator: PythonOperator, python_callable: builtins.repr, op_args: ["${{ item.name }}"], for_each: "${{ tasks.g.one.output }}"}
       again: {operator: PythonOperator, python_callable: ast.literal_eval, op_args: ["${{ item }}"], for_each: "${{ tasks.each.output }}"}
       all: {operator: PythonOperator, python_callable: builtins.repr, op_args: ["${{ tasks.again.output }}"]}
+      only_for_group: {operator: SqlList, sql: select 'x'}
+      group: {for_each: "${{ tasks.only_for_group.output }}", tasks: {a: {operator: SqlList, sql: "select '${{ item }}'"}}}
     params: {text: plain}
 """
 HOOK = """
@@ -77,6 +79,7 @@ def test_tasks_and_groups_repeat_for_an_output(ran):
 def test_lists_of_none_and_one_and_data_that_looks_like_jinja(ran):
     run = ran[0]["fin_small"]
     assert (run.state, run.tasks["never"]) == ("success", "skipped"), run.log[-5000:]
+    assert run.tasks["group.a", 0] == "success"
     assert run.xcom("all") == "['{{ 7 * 7 }}']"
 
 

@@ -6,6 +6,7 @@ import os
 import posixpath
 import re
 from collections.abc import Callable
+from pathlib import Path
 
 from dagspec.compiler.context import Context
 from dagspec.source import limits
@@ -57,14 +58,13 @@ class _Paster:
 
     def paste_file(self, name: str, folders: list[str], at: Node, including: tuple[str, ...]) -> None:
         try:
-            relative = self.locate(name.replace("\\", "/"), folders)
+            relative, path = self.locate(name.replace("\\", "/"), folders)
             if relative in including or len(including) > limits.GROUP_DEPTH:
                 raise Problem("cycle", f"{quoted(name)} includes itself, or includes are nested too deep")
         except Problem as problem:
             problem.report(self.context.report, at)
             return
-        folder = self.context.file.folder
-        source = read_source(folder.inside(relative), folder.label + relative, self.context.report)
+        source = read_source(path, self.context.file.folder.label + relative, self.context.report)
         if not source:
             return
         if not source.text.strip() and not including:
@@ -101,14 +101,14 @@ class _Paster:
             self.places += [node.place_of(number) for number in range(line, last + 1)]
         return last
 
-    def locate(self, name: str, folders: list[str]) -> str:
+    def locate(self, name: str, folders: list[str]) -> tuple[str, Path]:
         folder = self.context.file.folder
         if "{{" in name or "{%" in name or "\0" in name:
             raise Problem("missing-file", "the name of a file cannot hold Jinja", "use ${{ ... }}, or a fixed name")
         candidates = [posixpath.normpath(posixpath.join(start, name)) for start in folders]
         for relative in candidates:
-            if os.path.isfile(folder.inside(relative)):
-                return relative
+            if os.path.isfile(path := folder.inside(relative)):
+                return relative, path
         parent = folder.inside(candidates[0]).parent
         siblings = (
             [posixpath.join(posixpath.dirname(name), other) for other in os.listdir(parent)]

@@ -204,7 +204,7 @@ def _check_cron(text: str) -> None:
         # croniter would read R as "at random", a new time on each parse.
         if len(text) > 500 or not text.isascii() or re.search(r"(?i)(^|[ ,])[rh]\b", text):
             raise ValueError
-        croniter.expand(text)
+        _fields(text)
         if fields[2] != "*" or "#" in fields[4]:
             croniter(text, DEFAULT_START).get_next(datetime)
     except CroniterBadDateError:
@@ -214,10 +214,15 @@ def _check_cron(text: str) -> None:
         raise Problem("invalid-schedule", f"{quoted(text)} is not a valid cron", hint) from None
 
 
-def _minutes_of_day(cron: str) -> list[int]:
+@lru_cache(maxsize=4096)
+def _fields(cron: str) -> Any:
     from croniter import croniter
 
-    fields: Any = croniter.expand(cron)[0]
+    return croniter.expand(cron)[0]
+
+
+def _minutes_of_day(cron: str) -> list[int]:
+    fields = _fields(cron)
     minutes, hours = (range(size) if "*" in field else field for field, size in zip(fields, (60, 24), strict=False))
     return [hour * 60 + minute for hour in hours for minute in minutes]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from functools import lru_cache
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from dagspec.compiler.template_names import DATA, DATE, TEXT
 from dagspec.source.diagnostics import Problem, quoted, suggest
 
 _JINJA = Environment(extensions=["jinja2.ext.do"])
-_IN_BLOCKS = {"loop": nodes.For, "caller": nodes.Macro, "varargs": nodes.Macro, "kwargs": nodes.Macro}
+_EXPRESSION = re.compile(r"\{\{.*?(?:\}\}|\Z)", re.DOTALL)
 _VARIABLES = ("var.value", "var.json")
 _CALLED = ("ti.xcom_pull", "var.value.get", "var.json.get")
 _STEPS = {
@@ -30,8 +31,22 @@ class Finding(NamedTuple):
     problem: Problem | None = None
 
 
-@lru_cache(maxsize=4096)
 def analyse(text: str) -> list[Finding]:
+    """Without statements, each {{ }} stands alone, and the same few recur in every DAG; so they are parsed singly."""
+    if "{%" in text or "{#" in text:
+        return _analyse(text)
+    findings, line, done = [], 0, 0
+    for match in _EXPRESSION.finditer(text):
+        line, done = line + text.count("\n", done, match.start()), match.start()
+        for finding in _analyse(match[0]):
+            if finding.problem:
+                return _analyse(text)  # the expression may only have been cut short, at a }} in quotes
+            findings.append(finding._replace(line=line + finding.line))
+    return findings
+
+
+@lru_cache(maxsize=4096)
+def _analyse(text: str) -> list[Finding]:
     try:
         template = _JINJA.parse(text)
         walker = _Walker(template)
@@ -50,9 +65,14 @@ class _Walker:
 
     def __init__(self, template: nodes.Template) -> None:
         self.findings: list[Finding] = []
-        self.own_names = {name.name for name in template.find_all(nodes.Name) if name.ctx != "load"}
-        self.own_names |= {macro.name for macro in template.find_all(nodes.Macro)}
-        self.own_names |= {name for name, block in _IN_BLOCKS.items() if template.find(block)}
+        self.own_names: set[str] = set()
+        for node in template.find_all((nodes.Name, nodes.Macro, nodes.For)):
+            if isinstance(node, nodes.Macro):
+                self.own_names |= {node.name, "caller", "varargs", "kwargs"}
+            elif isinstance(node, nodes.For):
+                self.own_names.add("loop")
+            elif isinstance(node, nodes.Name) and node.ctx != "load":
+                self.own_names.add(node.name)
         self.own_names -= allowed.GUARDED | allowed.FORBIDDEN
         self.may_be_missing: nodes.Node | None = None
 

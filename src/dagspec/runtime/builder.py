@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator
 from functools import cache
-from pkgutil import resolve_name
+from importlib import import_module
 from typing import Any
 
 from dagspec.compiler.model import Call
@@ -72,6 +72,8 @@ class Builder(DagBuilder):
             if "for_each" in config:
                 items = DictOfListsExpandInput({"item": self.dag.get_task(config["for_each"]).output})
                 self.groups[group_id] = MappedTaskGroup(**common, expand_input=items)
+                # Only this makes the source record how many items it returned.
+                self.groups[group_id].upstream_task_ids.add(config["for_each"])
             else:
                 self.groups[group_id] = TaskGroup(**common)
         return self.groups[group_id]
@@ -83,8 +85,10 @@ class Builder(DagBuilder):
 
     def set_dependencies(self, tasks: dict[str, Any], built: dict[str, Any], *_: Any) -> None:
         for task_id, task in tasks.items():
-            if "dependencies" in task:
-                built[task_id].set_upstream([built[name] for name in task["dependencies"]])
+            # Not `set_upstream`, which hashes the whole DAG for each edge and so takes quadratic time.
+            for name in task.get("dependencies", ()):
+                built[task_id].upstream_task_ids.add(name)
+                built[name].downstream_task_ids.add(task_id)
         for task_id, role in self.extras.get("roles", {}).items():
             self.current_task = task_id
             getattr(built[task_id], f"as_{role}")()
@@ -94,7 +98,12 @@ def _no_params(item: object) -> dict[str, Any]:
     return {}
 
 
-_named = cache(resolve_name)
+@cache
+def _named(path: str) -> Any:
+    module, _, name = path.rpartition(".")
+    if module.startswith("airflow.timetables") and AIRFLOW >= (3, 2):
+        module = "airflow.sdk"  # stored the same, but does not spell each cron out in words first
+    return getattr(import_module(module), name)
 
 
 def _realized(value: Any) -> Any:
@@ -105,6 +114,5 @@ def _realized(value: Any) -> Any:
     if kind is list:
         return [_realized(item) for item in value]
     if kind is Call:
-        module, _, name = value.path.rpartition(".")
-        return _named(f"{module}:{name}")(*map(_realized, value.args), **_realized(value.kwargs))
+        return _named(value.path)(*map(_realized, value.args), **_realized(value.kwargs))
     return value

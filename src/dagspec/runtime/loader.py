@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -35,12 +37,30 @@ def load(namespace: dict[str, Any], team: str | None = None, root: str | os.Path
     root = find_root(Path(namespace.get("__file__", "load.py")).parent, root)
     for _ in range(_ATTEMPTS):
         policy = (root / TEAMS_FILE).read_bytes()
-        dags = list(_dags(Project(root), team))
+        with _no_collection():
+            dags = list(_dags(Project(root), team))
         # If a checkout was swapped meanwhile, new files may have met the old policy.
         if (root / TEAMS_FILE).read_bytes() == policy:
             namespace.update((f"dag:{dag.dag_id}", dag) for dag in dags)
             return
     raise BrokenPolicy(f"{TEAMS_FILE} kept changing while the DAGs were built")
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Nearly all that is made here is kept, so each garbage collection would walk Airflow's whole heap for nothing."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        # Straight to the oldest generation, or the first collection would walk it all anyway.
+        stays_frozen = gc.get_freeze_count() > 0  # as in the DAG processor's forks, which soon end
+        gc.freeze()
+        if not stays_frozen:
+            gc.unfreeze()
+        if was_on:
+            gc.enable()
 
 
 def _dags(project: Project, team: str | None) -> Iterator[DAG]:

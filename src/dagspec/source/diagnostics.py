@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Collection, Iterable
+from json.encoder import encode_basestring
 from typing import Literal, NamedTuple
 
 from dagspec.source.nodes import Node, Scalar
@@ -86,7 +86,7 @@ def _diagnostic(node: Node, severity: Severity, code: str, message: str, hint: s
 def quoted(text: object) -> str:
     """A user's text for a message: on one line, and short."""
     text = str(text)
-    return json.dumps(text if len(text) <= 80 else text[:77] + "...", ensure_ascii=False)
+    return encode_basestring(text if len(text) <= 80 else text[:77] + "...")
 
 
 def nearest(name: str, choices: Collection[str]) -> str | None:

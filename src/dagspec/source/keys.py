@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from dagspec.source.diagnostics import Report, quoted
@@ -11,19 +12,23 @@ from dagspec.source.syntax import CURLY_QUOTES
 
 Schema = dict[str, Any]
 
-_PLAIN = re.compile(r"[a-z0-9_]+")
 _IN_SECONDS = re.compile(r"_(sec|secs|seconds)$")
 
 
 def respelled(mapping: Mapping, properties: dict[str, Schema], report: Report) -> Mapping:
     """The mapping with keys like `Retry-Delay` and `retry_delay_seconds` spelled as the schema spells them."""
-    if all(name in properties or (_PLAIN.fullmatch(name) and not _IN_SECONDS.search(name)) for name in mapping.values):
+    if all(map(_is_plain, mapping.values)):
         return mapping
     result = Mapping.empty(mapping)
     for key, value in mapping.pairs():
         name = key.text if key.text in properties else _proper_name(key.text, properties)
         put_once(result, key.saying(name), value, report)
     return result
+
+
+@lru_cache(maxsize=1024)
+def _is_plain(name: str) -> bool:
+    return bool(re.fullmatch(r"[a-z0-9_]+", name)) and not _IN_SECONDS.search(name)
 
 
 def put_once(mapping: Mapping, key: Scalar, value: Node, report: Report) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,12 +19,12 @@ from dagspec.source.syntax import QUOTE_JINJA, TOO_DEEP, explain_syntax_error
 
 def read_source(path: Path, name: str, report: Report, *, platform: bool = False) -> Source | None:
     try:
-        with path.open("rb") as file:
-            data = file.read(limits.FILE_BYTES + 1)
+        with open(path, "rb", buffering=0) as file:
+            data = file.read() if os.fstat(file.fileno()).st_size <= limits.FILE_BYTES else None
     except OSError as error:
         report.error(Source(name).at(), "unreadable", f"cannot read this file: {error.strerror}")
         return None
-    if len(data) > limits.FILE_BYTES:
+    if data is None:
         report.error(Source(name).at(), "too-large", f"this file is over the limit of {limits.FILE_BYTES:,} bytes")
         return None
     try:
