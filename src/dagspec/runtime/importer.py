@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ from dagspec.project.root import TEAMS_FILE, NoProject, find_root
 from dagspec.runtime.build import Trials, build_file
 from dagspec.runtime.compat import get_parsing_context
 from dagspec.runtime.placeholder import error_text, placeholder
+from dagspec.runtime.warm_up import warm_up
 from dagspec.source.diagnostics import Report
 from dagspec.source.reader import read_source
 
@@ -32,18 +33,20 @@ class Importer(AbstractDagImporter):
     """Airflow makes one and forks it for each file, so it keeps nothing that it has read.
 
     `root` is the project's root, if it is not at or above the bundle. With `team`, the whole bundle is that team's
-    folder, as when the team has a repository of its own.
+    folder, as when the team has a repository of its own. `preload` names modules to import once, not in each fork.
     """
 
     supported_extensions = [".yaml", ".yml"]  # noqa: RUF012
 
-    def __init__(self, root: str | None = None, team: str | None = None) -> None:
+    def __init__(self, root: str | None = None, team: str | None = None, preload: Sequence[str] = ()) -> None:
         if team and not (root or os.environ.get("DAGSPEC_ROOT")):
             raise ValueError("an importer for one team needs `root`, since that team writes everything in its bundle")
         self.root, self.team = root, team
         if team:
             # dags/.airflowignore does not reach this bundle. Claiming these turns off Airflow's own importers.
             self.supported_extensions = [*self.supported_extensions, ".py", ".pyc", ".zip"]
+        if not get_parsing_context().dag_id:  # a worker parses only once
+            warm_up([preload] if isinstance(preload, str) else preload)
 
     def can_handle(self, definition: Any) -> bool:
         return is_yaml(str(definition))

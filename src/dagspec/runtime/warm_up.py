@@ -1,0 +1,32 @@
+"""Work that every parse would repeat, done once before Airflow forks. It reads nothing of any project."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable
+from importlib import import_module
+
+from dagspec.compiler.model import Call
+from dagspec.compiler.template_syntax import analyse
+from dagspec.runtime.builder import Builder
+from dagspec.runtime.compat import serialize
+
+log = logging.getLogger(__name__)
+
+_USUAL = (
+    "airflow.providers.common.sql.operators.sql",
+    "airflow.providers.standard.operators.bash",
+    "dagspec.runtime.alerts",
+)
+
+
+def warm_up(modules: Iterable[str]) -> None:
+    for name in (*_USUAL, *modules):
+        try:
+            import_module(name)
+        except Exception:  # it costs time only, and a DAG that needs the module reports it
+            log.exception("Cannot preload %s", name)
+    analyse("{{ ds }}")
+    schedule = Call("airflow.timetables.trigger.CronTriggerTimetable", ("0 3 * * *",), {"timezone": "UTC"})
+    tasks = {"task": {"operator": "airflow.providers.standard.operators.empty.EmptyOperator"}}
+    serialize(Builder("warm_up", {"schedule": schedule, "tags": [], "tasks": tasks}).make_dag())
