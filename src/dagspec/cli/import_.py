@@ -1,0 +1,128 @@
+"""`dagspec import`"""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterator
+from functools import cache, partial
+from pathlib import Path
+
+from dagspec.cli import check
+from dagspec.cli.common import UsageError, counted, open_project, print_diagnostics
+from dagspec.compiler.document import is_valid_dag_id
+from dagspec.migrate.aliases import alias_for, drafts
+from dagspec.migrate.convert import convert
+from dagspec.migrate.notes import Lost, one_line
+from dagspec.migrate.old_dags import DEFAULTS_FILES, OldDag, OldFile, old_dags
+from dagspec.migrate.schedule import WhichAirflow, timing
+from dagspec.migrate.writer import create, dag_file_text
+from dagspec.project.layout import TeamFolder, is_yaml, walk
+from dagspec.project.project import Project
+from dagspec.source.diagnostics import Report, quoted, suggest
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="dag-factory files, or folders of them")
+    parser.add_argument("--team", required=True, metavar="NAME", help="the team that gets the DAGs")
+    parser.add_argument("--airflow", type=int, choices=(2, 3), help="the Airflow that the files ran on (2 for 1 too)")
+    text = "the old dags folder, with defaults.yml, SQL and Python files (default: PATH, or the folder that holds it)"
+    parser.add_argument("--dags-folder", type=Path, metavar="DIR", help=text)
+    text = "a variable that the old server had set, for $NAME in the files"
+    parser.add_argument("--env", action="append", default=[], metavar="NAME=VALUE", help=text)
+
+
+def run(args: argparse.Namespace) -> int:
+    project, report = open_project(args), Report()
+    report.extend(project.teams.problems.diagnostics)
+    if not report.errors and args.team not in project.folders:
+        raise UsageError(f"teams.yaml has no team {quoted(args.team)}; {suggest(args.team, project.folders)}")
+    team = None if report.errors else project.teams.get(args.team, report)
+    if not team:
+        print_diagnostics(report.diagnostics)
+        return 1
+    folder, refusals = project.folders[team.name], list[str]()
+    dags = _new_dags(list(_old_files(args, project)), folder, refusals)
+    try:
+        timings = [timing(dag, args.airflow) for dag in dags]
+    except WhichAirflow as which:
+        hint = "pass --airflow 2 or --airflow 3, for the one that it ran on; nothing was written"
+        raise UsageError(f"{which} has other run dates on Airflow 2 than on 3: {hint}") from None
+
+    for path, text in drafts(dags, project.registry).items():
+        create(path, text)
+        print(f"drafted {path.relative_to(project.root)}: review it before it is merged")
+    aliases = cache(partial(alias_for, registry=Project(project.root).registry))
+    written = []
+    for dag, keys in zip(dags, timings, strict=True):
+        try:
+            document, copies = convert(dag, keys, project, team, aliases)
+        except Lost as reason:
+            refusals.append(f"{dag.file.path}: {dag.id}: {reason}")
+            continue
+        written.append(folder.path / f"{dag.id}.yaml")
+        for path, text in (copies | {written[-1]: dag_file_text(document, dag.notes)}).items():
+            create(path, text)
+        print(f"wrote {written[-1].relative_to(project.root)}, from {dag.file.path.name}")
+        for line in (*(f"copied: {path.relative_to(project.root)}" for path in copies), *dag.notes):
+            print(f"  {line}")
+
+    for refusal in refusals:
+        print(f"not imported: {one_line(refusal)}")
+    unfinished = sum(dag.notes.is_unfinished for dag in dags)
+    print(f"\n{counted(len(written), 'DAG')} written, {unfinished} with a todo; {len(refusals)} not imported\n")
+    return 1 if not written or _check(project, written) or refusals else 0
+
+
+def _old_files(args: argparse.Namespace, project: Project) -> Iterator[OldFile]:
+    if any("=" not in pair for pair in args.env):
+        raise UsageError("--env takes NAME=VALUE")
+    if args.dags_folder and not args.dags_folder.is_dir():
+        raise UsageError(f"there is no folder {quoted(args.dags_folder)}")
+    environment, seen = dict(pair.split("=", 1) for pair in args.env), set()
+    for written in args.paths:
+        path = written.resolve()
+        if not path.exists():
+            raise UsageError(f"there is no file or folder {quoted(written)}")
+        top = args.dags_folder.resolve() if args.dags_folder else path if path.is_dir() else path.parent
+        inside = sorted(name for name, _ in walk(path) if is_yaml(name) and "/." not in f"/{name}")
+        for file in [path / name for name in inside] if path.is_dir() else [path]:
+            # An old dags folder may have become the project's, so its teams' folders are passed over.
+            is_ours = path.is_dir() and project.folder_at(file) and not project.folder_at(path)
+            if file not in seen and file.name not in DEFAULTS_FILES and not is_ours:
+                seen.add(file)
+                yield OldFile(file, top, environment)
+
+
+def _new_dags(files: list[OldFile], folder: TeamFolder, refusals: list[str]) -> list[OldDag]:
+    """Those that can be written without taking another's place."""
+    taken = {dag_id.lower(): folder.label + names[0] for dag_id, names in folder.dag_files.items()}
+    dags = []
+    for file in files:
+        try:
+            entries = list(old_dags(file))
+        except Lost as reason:
+            refusals.append(f"{file.path}: {reason}")
+            continue
+        if not entries:
+            print(f"skipped {file.path}: it holds no DAG")
+        for entry in entries:
+            if not isinstance(entry, OldDag):
+                name, problem = entry
+                if problem:
+                    refusals.append(f"{file.path}: {name}: {problem}")
+                else:
+                    print(f"skipped {quoted(name)} in {file.path}: it has no tasks")
+            elif entry.id.startswith(".") or not is_valid_dag_id(entry.id) or len(entry.id.encode()) > 240:
+                refusals.append(f"{file.path}: {quoted(entry.id)} cannot be a DAG id")
+            elif (dag_id := folder.dag_id(f"{entry.id}.yaml").lower()) in taken:
+                refusals.append(f"{file.path}: {entry.id}: {taken[dag_id]} has that id already")
+            else:
+                taken[dag_id] = str(file.path)
+                dags.append(entry)
+    return dags
+
+
+def _check(project: Project, paths: list[Path]) -> int:
+    parser = argparse.ArgumentParser()
+    check.configure(parser)
+    return check.run(parser.parse_args(list(map(str, paths)), argparse.Namespace(root=str(project.root))))
