@@ -189,6 +189,15 @@ def test_many_dags_stay_readable_and_fit_a_comment(sandbox):
     assert sandbox.cli("diff", "HEAD", "--all").out.count("\nfin_d") == 300
 
 
+def test_a_large_dag_is_drawn_around_its_change(project):
+    chain = "steps:\n" + "  - empty_operator\n" * 200
+    project.dag(chain)
+    commit_all(project.root)
+    project.dag(f"default_args: {{retries: 1}}\n{chain}  - empty_operator: {{task_id: last}}")
+    out = project.cli("diff", "HEAD", "--format", "markdown").out
+    assert out.count("-->") == 1 and "and 196 more: retries: 1" in out
+
+
 def test_a_users_text_stays_text(project):
     project.dag(JOB + 'description: "a\\n```\\n@everyone <img src=x>\\e[2J"')
     project.write("dags/finances/`x` <b>.yaml", "steps: [empty_operator]")

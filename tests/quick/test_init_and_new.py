@@ -133,6 +133,12 @@ def test_what_is_refused_changes_nothing(sandbox, arguments):
     assert contents(sandbox.root) == before
 
 
+def test_a_new_team_does_not_fall_into_anothers_role(sandbox):
+    sandbox.write("teams.yaml", "teams: [{name: a, role: sales}]")
+    assert "--role" in sandbox.cli("new", "team", "sales").err
+    assert sandbox.cli("new", "team", "sales", "--role", "Sellers").status == 0
+
+
 def test_a_layout_that_cannot_be_added_to_is_left_alone(sandbox):
     path = sandbox.write("teams.yaml", text := "x-teams: &all [{name: a}]\nteams: *all\n")
     assert "yourself" in sandbox.cli("new", "team", "b").err

@@ -34,6 +34,22 @@ ACCEPTED = {
           b: {operator: SqlOperator@1, retry_delay_sec: 5}
           c: {Operator: EmptyOperator}
     """,
+    "from_defaults": """
+        default_args: {source: a}
+        tasks:
+          a: {operator: InsertSelect, target: b}
+    """,
+    "from_a_merge": """
+        x-source: &source {source: a}
+        tasks:
+          a: {<<: *source, operator: InsertSelect, target: b}
+    """,
+    "from_a_groups_defaults": """
+        tasks:
+          g:
+            default_args: {sql: select 1}
+            steps: [{sql_operator: {task_id: a}}]
+    """,
     "references": """
         tags: ${{ configs.c.tags }}
         max_active_runs: ${{ configs.c.number }}
@@ -88,6 +104,8 @@ CONFIG = "{tags: [a, b], number: 2, off: false, defaults: {retries: 1}, alias: E
 REFUSED = {
     "parameter": "tasks:\n  a:\n    operator: SqlOperator\n    sql: select 1\n    autocomit: true",
     "of_another_alias": "tasks:\n  a:\n    operator: empty_operator\n    sql: select 1",
+    "missing": "default_args: {retries: 1}\ntasks:\n  a: {operator: SqlOperator}",
+    "missing_in_step": "steps:\n  - insert_select: {source: a}",
     "alias": "tasks:\n  a:\n    operator: SqlOperatr",
     "not_allowed": "tasks:\n  a:\n    operator: KubernetesPodOperator",
     "number": "tasks:\n  a:\n    operator: EmptyOperator\n    retries: many",

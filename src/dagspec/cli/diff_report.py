@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import unified_diff
 from itertools import islice
+from textwrap import TextWrapper
 from typing import NamedTuple
 
 from dagspec.cli.common import counted
@@ -18,7 +19,8 @@ from dagspec.compiler.snapshot import DagState
 from dagspec.source.diagnostics import Diagnostic
 
 _MOST_BYTES = 60_000  # GitHub refuses a comment of over 65,536 characters
-_MOST_SECTIONS, _MOST_LINES, _LONGEST_LINE = 50, 40, 200
+_MOST_SECTIONS, _MOST_LINES, _LONGEST_LINE = 100, 80, 200
+_MOST_NAMES, _MOST_LINES_OF_A_VALUE = 60, 24
 _MOST_GRAPHS, _MOST_BOXES, _MOST_ARROWS = 5, 40, 100
 _ONE_LINE = 70  # a longer pair of values is shown one above the other
 
@@ -124,9 +126,12 @@ class DiffReport:
         if self.is_whole:
             return section
         lines = [line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…" for line in section.lines]
-        if len(lines) > _MOST_LINES + 1:
-            lines[_MOST_LINES:] = [f"  … and {len(lines) - _MOST_LINES:,} more lines, which --all shows"]
-        return section._replace(lines=lines)
+        return section._replace(lines=self.first(lines, _MOST_LINES))
+
+    def first(self, lines: list[str], most: int) -> list[str]:
+        if self.is_whole or len(lines) <= most + 1:
+            return lines
+        return [*lines[:most], f"  … and {len(lines) - most:,} more lines, which --all shows"]
 
     def some(self, names: list[str]) -> str:
         return some(names, None if self.is_whole else 4)
@@ -135,7 +140,10 @@ class DiffReport:
         by_team: dict[str, list[str]] = defaultdict(list)
         for dag_id in dag_ids:
             by_team[pairs[dag_id][1].team].append(dag_id)
-        if len(by_team) > 6 and not self.is_whole:
+        if self.is_whole or len(dag_ids) <= _MOST_NAMES:
+            wrap = TextWrapper(110, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False).wrap
+            return [line for team, ids in by_team.items() for line in wrap(f"  {team}: {', '.join(ids)}")]
+        if len(by_team) > 6:
             return [f"  of {len(by_team):,} teams: {some(by_team, 8)}"]
         return [f"  {team}: {self.some(ids)}" for team, ids in by_team.items()]
 
@@ -152,7 +160,8 @@ class DiffReport:
             yield from [f"+ {where}: after {self.some(new.split())}"] if new else []
         else:
             key = f"{where}: {change.key}" if tasks else change.key
-            yield from _value_lines(change, key, f"  (from {change.source})" if change.source else "")
+            lines = _value_lines(change, key, f"  (from {change.source})" if change.source else "")
+            yield from self.first(list(lines), _MOST_LINES_OF_A_VALUE)
 
     def new_dag_lines(self, dag: DagState) -> Iterator[str]:
         yield f"+ schedule: {dag.values['schedule'].text} ({dag.values['timezone'].text})"
@@ -189,7 +198,7 @@ def _near_change(line: str, old: str, new: str) -> str:
 
 
 def _drawing(old: DagState | None, new: DagState) -> list[str]:
-    """Of a large DAG, only the tasks that differ and their neighbours. Nothing, if even those are too many."""
+    """Of a large DAG, only the tasks whose place differs and their neighbours. Nothing, if even those are too many."""
     was = old.tasks if old else {}
     tasks = {**was, **new.tasks}
     styles = {
@@ -200,8 +209,11 @@ def _drawing(old: DagState | None, new: DagState) -> list[str]:
     now = {(earlier, name) for name, task in new.tasks.items() for earlier in task.upstream}
     edges = sorted(now | {(earlier, name) for name, task in was.items() for earlier in task.upstream})
     if len(tasks) > _MOST_BOXES:
-        edges = [edge for edge in edges if not styles.keys().isdisjoint(edge)]
-        near = {*styles, *(name for edge in edges for name in edge)}
+        reshaped = {
+            name for name, style in styles.items() if style != "changed" or was[name].upstream != tasks[name].upstream
+        }
+        edges = [edge for edge in edges if not reshaped.isdisjoint(edge)]
+        near = {*reshaped, *(name for edge in edges for name in edge)}
         tasks = {name: task for name, task in tasks.items() if name in near}
     if not 1 < len(tasks) <= _MOST_BOXES or len(edges) > _MOST_ARROWS:
         return []

@@ -50,6 +50,9 @@ def _new_team(project: Project, args: argparse.Namespace) -> int:
     text = teams_with(before, args.name, conn_id, prefix=args.prefix, role=args.role)
     if not args.conn_id and is_mentioned(conn_id, before):
         raise UsageError(f"{TEAMS_FILE} already names the connection {conn_id}; give the team its own with --conn-id")
+    for other in project.teams.all(Report()) if args.role is None else ():
+        if other.role == args.name:
+            raise UsageError(f"the team {other.name} has the role {other.role}; give the new team its own with --role")
     (project.dags / args.name).mkdir(parents=True, exist_ok=True)
     edits.rewrite(path, text)
     lines = [f"update {TEAMS_FILE}", *add_local_connection(project.root, conn_id), *refresh(project.root)]

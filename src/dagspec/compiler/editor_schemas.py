@@ -17,7 +17,16 @@ from dagspec.project.definitions import (
     TEAMS_FILE,
 )
 from dagspec.project.example import example_text
-from dagspec.project.lenient import REFERENCE, any_case, each_lenient, lenient, pointer, record
+from dagspec.project.lenient import (
+    OTHER_SPELLING,
+    REFERENCE,
+    any_case,
+    each_lenient,
+    lenient,
+    none_like,
+    pointer,
+    record,
+)
 from dagspec.project.registry import Registry
 from dagspec.project.teams import Team
 from dagspec.project.versions import split_version
@@ -54,11 +63,18 @@ def dag_schema(team: Team, registry: Registry) -> Schema:
         "operator": _operator(aliases, registry),
         "task": _task(aliases, registry),
         "step": _step(aliases, registry),
+        **_completeness(team, aliases, registry),
     }
     top = {**each_lenient(DAG_KEYS), **_keys(BODY_KEYS), "dag_id": _UNSUGGESTED}
     config = {"description": "May wrap the DAG's keys.", **record(top, also=r"^(x-|_|\.)")}
     whole = record({**top, "config": config}, also=r"^(x-|_|\.)")
-    return {**_DRAFT, "title": f"dagspec DAG of {team.name}", **whole, "definitions": definitions}
+    return {
+        **_DRAFT,
+        "title": f"dagspec DAG of {team.name}",
+        **whole,
+        "allOf": [pointer("complete")],
+        "definitions": definitions,
+    }
 
 
 def _usable(team: Team, registry: Registry) -> dict[str, Alias]:
@@ -97,7 +113,6 @@ def _hover(alias: Alias) -> str:
 
 
 def _parameters(alias: Alias) -> Schema:
-    """None is required here, since `default_args` may give it."""
     own = each_lenient(alias.parameters)
     for name, schema in own.items():
         notes = [schema.get("description", "")]
@@ -130,15 +145,16 @@ def _operator(aliases: dict[str, Alias], registry: Registry) -> Schema:
     }
 
 
+def _runs(name: str, alias: Alias, registry: Registry) -> Schema:
+    operator = {"type": "string", "pattern": _spellings(name, alias, registry)}
+    return {"type": "object", "required": ["operator"], "properties": {"operator": operator}}
+
+
 def _task(aliases: dict[str, Alias], registry: Registry) -> Schema:
     """The alias is picked first, so that its schema alone gives the completions and the errors."""
     by_alias = [
         {
-            "if": {
-                "type": "object",
-                "required": ["operator"],
-                "properties": {"operator": {"type": "string", "pattern": _spellings(name, alias, registry)}},
-            },
+            "if": _runs(name, alias, registry),
             "then": {
                 "allOf": [
                     {"properties": {"operator": {"markdownDescription": _hover(alias)}}},
@@ -168,3 +184,24 @@ def _step(aliases: dict[str, Alias], registry: Registry) -> Schema:
         "then": pointer("task"),
         "else": {"if": {"maxProperties": 1}, "then": lone, "else": by_key},
     }
+
+
+def _completeness(team: Team, aliases: dict[str, Alias], registry: Registry) -> dict[str, Schema]:
+    """Required parameters, asked for only where no `default_args` around a task could give them."""
+    by_operator, by_key = [], {}
+    for name, alias in aliases.items():
+        given = {*alias.defaults.values, *alias.connections, *team.data.get("default_args", ()), *TASK_KEYS}
+        given |= set(alias.data.get("renamed", {}).values())
+        if needed := [each for each in alias.schema.get("required", ()) if each not in given and each.islower()]:
+            by_operator.append({"if": _runs(name, alias, registry), "then": {"required": needed}})
+            by_key[_spellings(name, alias, registry)] = {"if": pointer("plain"), "then": {"required": needed}}
+    only_task_keys = {"type": "object", "propertyNames": {"enum": list(TASK_KEYS)}}
+    plain = {
+        "propertyNames": none_like(f"{OTHER_SPELLING}|^(if|use|config)$"),
+        "properties": {"default_args": only_task_keys},
+    }
+    step = {"allOf": [pointer("complete"), {"if": {"maxProperties": 1}, "then": {"patternProperties": by_key}}]}
+    # As patterns, since an editor would offer `properties` in every task.
+    inside = {"^tasks$": {"additionalProperties": pointer("complete")}, "^steps$": {"items": step}}
+    complete = {"if": pointer("plain"), "then": {"patternProperties": inside, "allOf": by_operator}}
+    return {"plain": plain, "complete": complete}

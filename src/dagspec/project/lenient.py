@@ -30,6 +30,10 @@ def any_case(text: str) -> str:
     )
 
 
+def none_like(pattern: str) -> Schema:
+    return {"pattern": f"^(?!.*({pattern}))"}
+
+
 def pointer(name: str) -> Schema:
     return {"$ref": f"#/definitions/{name}"}
 
@@ -120,7 +124,7 @@ def _object(schema: Schema) -> Schema:
         return record({}, others if isinstance(others, bool) else lenient(others))
     result = record(each_lenient(properties), others if isinstance(others, bool) else lenient(others))
     if (needed := schema.get("required")) and all(name == name.lower() for name in needed):
-        result |= {"if": {"propertyNames": {"pattern": f"^(?!.*({OTHER_SPELLING}))"}}, "then": {"required": needed}}
+        result |= {"if": {"propertyNames": none_like(OTHER_SPELLING)}, "then": {"required": needed}}
     return result
 
 
