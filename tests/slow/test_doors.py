@@ -110,7 +110,7 @@ BROKEN = {
     "fin_provider": ("finances/provider", task("Absent"), "provider.yaml:3", "airflow.providers.absent"),
     "fin_raises": ("finances/raises", task("Raises"), "raises.yaml:3", "the constructor gave up"),
     "fin_value": ("finances/value", task("Unserializable"), "value.yaml:1", "this has no stored form"),
-    "fin_alias": ("finances/alias", task("Faulty"), "aliases/Faulty.yaml:3", "yaml-syntax"),
+    "fin_alias": ("finances/alias", task("Faulty"), "aliases/Faulty.yaml:2", "yaml-syntax"),
 }
 FILES = {
     "teams.yaml": TEAMS,
