@@ -10,7 +10,7 @@ from dagspec.migrate.copies import Copies
 from dagspec.migrate.notes import Lost, shown
 from dagspec.migrate.old_dags import OldDag
 from dagspec.migrate.old_values import Typed, as_list, as_mapping, plain, read_text
-from dagspec.migrate.parameters import common_name, is_dropped
+from dagspec.migrate.parameters import IN_SECONDS, common_name, is_dropped
 from dagspec.migrate.schedule import DATE_KEYS, SCHEDULE_KEYS
 from dagspec.migrate.tasks import Tasks
 from dagspec.migrate.templates import Templates, escaped
@@ -43,6 +43,9 @@ def convert(
         dag.notes.changed(f"the team's defaults now apply where a task sets none: {', '.join(others)}")
     document["tasks"] = _tree(dag, places, tasks, default_args)
     tasks.report_unused(default_args, "default_args")
+    if "schedule_interval" not in dag.settings:
+        for name in filter(IN_SECONDS.fullmatch, [*dag.settings, *default_args]):
+            dag.notes.changed(f"{name} applies, as it did before dag-factory 1.0; later versions ignored it")
     for name in filter(dag.settings.get, _JINJA_KEYS):
         if templates.has_jinja:
             dag.notes.todo(f"{name} was not carried over: dagspec's templates have no such setting")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -33,8 +34,8 @@ class OldFile:
         else:
             ends = [Path(folder).parts for folder in search_path or ()]
             names = [name, *("/".join([*end[start:], name]) for end in ends for start in range(len(end)))]
-        for path in (folder / each for each in names if "\0" not in each for folder in self.folders):
-            if len(path.name) < 200 and path.is_file() and path.resolve().is_relative_to(self.top):
+        for path in (folder / each for each in names for folder in self.folders):
+            if os.path.isfile(path) and path.resolve().is_relative_to(self.top):
                 return path.resolve()
         raise Lost("the old dags folder has no such file; --dags-folder names that folder")
 

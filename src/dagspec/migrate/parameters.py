@@ -17,7 +17,7 @@ _RENAMED = {
     "xcom_push": "do_xcom_push",
     "doc": "doc_md",
 }
-_IN_SECONDS = re.compile(r"(retry_delay|dagrun_timeout|execution_timeout|execution_delta|sla)_secs?")
+IN_SECONDS = re.compile(r"(retry_delay|dagrun_timeout|execution_timeout|execution_delta|sla)_secs?")
 _DATABASE_CONNECTION = re.compile(r"(postgres|mysql|sqlite|mssql|oracle|jdbc|snowflake|redshift)_conn_id")
 _DROPPED = {
     r"on_failure_callback(_name|_file)?|email(_on_failure|_on_retry)?": "only the team's alert announces failures",
@@ -51,7 +51,7 @@ def own_parameters(task: dict[str, Any]) -> dict[str, Any]:
 
 
 def common_name(name: str) -> str:
-    match = _IN_SECONDS.fullmatch(name)
+    match = IN_SECONDS.fullmatch(name)
     return match[1] if match else _RENAMED.get(name, name)
 
 
