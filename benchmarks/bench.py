@@ -64,7 +64,7 @@ class Bench:
     def __init__(self, folder: Path, dags: int) -> None:
         self.folder = folder
         self.small, self.medium, self.large = Workload(10), Workload(dags), Workload(dags * 10)
-        self.processed = Workload(max(dags // 5, 1))
+        self.processed = Workload(dags // 10)
         self.tall, self.half_as_tall = Workload(1, dags * 2), Workload(1, dags)
         compileall.compile_dir(HERE.parent / "src", quiet=1)
 
@@ -86,6 +86,12 @@ class Bench:
                 raise Failed(f"{program} did not print {expect!r}:\n{output[-2000:]}")
             costs.append(cost)
         return min(costs, key=lambda cost: cost.wall)
+
+    def once(self, workload: Workload, *arguments: str | Path) -> Cost:
+        """A dagspec command that adds files, in a copy of the project."""
+        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+            root = shutil.copytree(self.project("dagspec", workload), Path(scratch) / "project")
+            return _timed([PROGRAMS / "dagspec", *arguments], self._cluster(root))[0]
 
     def load(self, door: Door, workload: Workload, wanted: Dag | None = None) -> Cost:
         """With `wanted`, as a worker does before it runs a task of that DAG."""

@@ -62,6 +62,15 @@ def commands(bench: Bench) -> Cases:
             yield f"`{line}`", workload, partial(_command, bench, workload, line.replace("FILE", file))
     for line in ("check --deep FILE", "run --dry-run FILE"):
         yield f"`{line}`", bench.medium, partial(_command, bench, bench.medium, line.replace("FILE", file))
+    for line in ("init ../new", "new team audit", "new dag team000/report", "sync --files-only"):
+        yield f"`{line}`", bench.medium, partial(bench.once, bench.medium, *line.split())
+    for workload in (bench.small, bench.medium):
+        yield "`import`", workload, partial(_import, bench, workload)
+
+
+def _import(bench: Bench, workload: Workload) -> Cost:
+    old = bench.project("dag-factory", workload) / "dags"
+    return bench.once(Workload(0), "import", old, "--team", "team000", "--airflow", "3")
 
 
 def _check(bench: Bench, tool: str, workload: Workload, one: bool = False) -> Cost:

@@ -1,5 +1,6 @@
 """Seeded DAGs, in no tool's format."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -84,7 +85,7 @@ class Workload:
 
     @property
     def teams(self) -> list[str]:
-        return [f"team{number:03}" for number in range(-(-self.dags // DAGS_A_TEAM))]
+        return [f"team{number:03}" for number in range(math.ceil(self.dags / DAGS_A_TEAM) or 1)]
 
     def __iter__(self) -> Iterator[Dag]:
         return map(self.dag, range(self.dags))
