@@ -30,7 +30,7 @@ bench: .venv/.bench
 # Pins again from pyproject.toml. Delete a file first to move it to the newest releases.
 constraints: $(UV)
 	$(call pin,3.4.1,--group dev --group bench)
-	$(call pin,3.1.8,--group test)
+	$(call pin,3.1.8,--group test,cryptography<47)
 	$(call pin,2.11.2,--group test,cryptography<47)
 	$(UV) pip compile --quiet --no-header --no-annotate --group dbt -o constraints/dbt.txt
 

@@ -242,6 +242,19 @@ def test_the_importer_lists_dag_files_only_wherever_the_bundle_starts(sandbox, b
     assert {name: [dag.dag_id for dag in result.dags] for name, result in results.items()} == {"job": ["fin_job"]}
 
 
+def test_airflows_dags_folder_may_be_a_link_into_the_project(sandbox, tmp_path):
+    import dagspec
+
+    sandbox.dag(ONE_TASK)
+    link = tmp_path / "airflow-dags"
+    link.symlink_to(sandbox.root / "dags")
+    namespace = {"__file__": str(link / "load_finances.py")}
+    dagspec.load(namespace, team="finances")
+    result = import_all(sandbox, link)["job"]
+    assert (result.definition.path, result.dags[0].dag_id) == (link / "finances/job.yaml", "fin_job")
+    assert "dag:fin_job" in namespace
+
+
 def test_a_broken_team_stops_only_its_own_dags(sandbox):
     sandbox.write("teams.yaml", TEAMS + "    cons: []\n")
     for team in ("finances", "marketing"):

@@ -90,3 +90,12 @@ def test_examples_in_the_docs(sandbox, page):
     sandbox.write("dags/finances/sql/revenue.sql", "select 1")
     plant_examples(sandbox, page)
     assert [found for found in sandbox.check() if found["severity"] == "error"] == []
+
+
+def test_many_files_are_shared_among_processes_and_still_checked_as_a_whole(sandbox):
+    for number in range(301):
+        sandbox.dag(ONE_TASK, f"job{number}")
+    sandbox.dag(MISSPELLED, "job150")
+    for name, other in (("job1", "job2"), ("job2", "job1")):
+        sandbox.dag(f"tasks: {{a: {{operator: TriggerDagRunOperator, trigger_dag_id: {other}}}}}", name)
+    assert sandbox.problems() == [("cycle", 1), ("unknown-parameter", 5), ("cycle", 1)]

@@ -1,5 +1,6 @@
 import pytest
 
+from scripts import diagnostics
 from tests.support.mistakes import MISTAKES, ONE_TASK, WAIT, waiting
 
 WARNINGS = {"cut-at-hash", "connection-replaced", "value-replaced", "deprecated", "no-tasks"}
@@ -91,3 +92,7 @@ def test_a_link_out_of_the_folder_is_not_read(sandbox, name):
     assert result.status == 1
     assert "[outside-folder]" in result.out
     assert "secret" not in result.out
+
+
+def test_the_page_of_diagnostics_is_current():
+    assert diagnostics.PAGE.read_text(encoding="utf-8") == diagnostics.page(), "run: python -m scripts.diagnostics"

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import os
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from dagspec.cli.common import add_team_option, counted, dag_files_under, locate, open_project
@@ -16,6 +18,9 @@ from dagspec.compiler.project_rules import check_other_file, check_outside_teams
 from dagspec.project.layout import DagFile, is_dag_file, walk
 from dagspec.project.project import Project
 from dagspec.source.diagnostics import Diagnostic, Report
+
+_FILES_WORTH_A_PROCESS = 150
+_Checked = tuple[list[Diagnostic], Outline | None]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,10 +43,9 @@ def run(args: argparse.Namespace) -> int:
             files |= dict.fromkeys(_check_around(project, path, report))
 
     outlines = []
-    for file in files:
-        compiled = compile_file(project, file)
-        report.extend(_deep(project, compiled) if args.deep else compiled.diagnostics)
-        outlines += [Outline.of(compiled.dag)] if compiled.dag else []
+    for diagnostics, outline in _check_all(project, list(files), deep=args.deep):
+        report.extend(diagnostics)
+        outlines += [outline] if outline else []
     check_across(project, outlines, report)
 
     diagnostics = report.diagnostics
@@ -76,6 +80,30 @@ def _check_around(project: Project, path: Path, report: Report) -> Iterator[DagF
                 if not is_dag_file(relative) and Path(entry.path).is_relative_to(path):
                     check_other_file(folder, relative, report)
     yield from dag_files_under(project, path)
+
+
+def _check_all(project: Project, files: list[DagFile], *, deep: bool) -> list[_Checked]:
+    processes = min(os.cpu_count() or 1, len(files) // _FILES_WORTH_A_PROCESS, 8)
+    if processes < 2:
+        return _check_each(project, files, deep)
+    from concurrent.futures import ProcessPoolExecutor
+
+    shares = [[file.path for file in files[start::processes]] for start in range(processes)]
+    with ProcessPoolExecutor(processes) as pool:
+        done = list(pool.map(partial(_check_share, project.root, project.elsewhere, deep), shares))
+    return [done[index % processes][index // processes] for index in range(len(files))]
+
+
+def _check_share(root: Path, elsewhere: dict[str, Path], deep: bool, paths: list[Path]) -> list[_Checked]:
+    project = Project(root, elsewhere)
+    return _check_each(project, [file for path in paths if (file := project.dag_file_at(path))], deep)
+
+
+def _check_each(project: Project, files: list[DagFile], deep: bool) -> list[_Checked]:
+    return [
+        (_deep(project, compiled) if deep else compiled.diagnostics, Outline.of(compiled.dag) if compiled.dag else None)
+        for compiled in map(partial(compile_file, project), files)
+    ]
 
 
 def _deep(project: Project, compiled: Compiled) -> list[Diagnostic]:

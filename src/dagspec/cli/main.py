@@ -34,7 +34,7 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("--root", metavar="DIR", help=_ROOT_HELP)
     verbs = parser.add_subparsers(dest="verb", required=True, metavar="COMMAND")
     for verb, summary in VERBS.items():
-        command = verbs.add_parser(verb, help=summary, description=summary.capitalize() + ".")
+        command = verbs.add_parser(verb, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         if verb == _chosen(arguments):
             module = import_module(f"dagspec.cli.{'import_' if verb == 'import' else verb}")
             module.configure(command)
@@ -49,7 +49,7 @@ def main(arguments: list[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except (UsageError, NoProject, OSError) as error:
+    except (UsageError, NoProject, OSError, UnicodeError) as error:
         hint = "; run this inside a project, pass --root, or start one with `dagspec init`"
         print(f"dagspec: {error}{hint if isinstance(error, NoProject) else ''}", file=sys.stderr)
         return 2

@@ -28,7 +28,7 @@ from dagspec.source.typed import check_other_keywords, convert
 
 _TEXT: Schema = {"type": "string", "minLength": 1}
 # A team's defaults for an alias are the same in all its DAGs. They go when the reading of the project does.
-_PLATFORM_DEFAULTS: WeakKeyDictionary[Team, dict[tuple[Any, ...], Values]] = WeakKeyDictionary()
+_PLATFORM_DEFAULTS: WeakKeyDictionary[Team, dict[Alias, Values]] = WeakKeyDictionary()
 
 
 def read_parameters(entries: Entries, run_params: Collection[str] | None, context: Context) -> None:
@@ -43,8 +43,8 @@ def read_parameters(entries: Entries, run_params: Collection[str] | None, contex
 
 def platform_value(name: str, written: Node, alias: Alias, context: Context) -> Any:
     """A value from an alias or teams.yaml, typed as the alias types that parameter."""
-    schema = alias.schema.get("properties", {}).get(name) or alias.settable.get(name) or POLICY_TASK_KEYS.get(name, {})
-    node = context.references.resolved(written, Scope())
+    schema = alias.settable.get(name) or alias.schema.get("properties", {}).get(name) or POLICY_TASK_KEYS.get(name, {})
+    node = context.references.resolved_for_platform(written)
     return convert(node, _or_null(schema), context.report, quoted(name)) if node else None
 
 
@@ -191,9 +191,8 @@ class _Reader:
 
     def platform_defaults(self, alias: Alias) -> Values:
         cache = _PLATFORM_DEFAULTS.setdefault(self.context.team, {})
-        key = (alias, *self.context.references.config_versions.items())
-        if key in cache:
-            return cache[key]
+        if alias in cache:
+            return cache[alias]
         values, errors = Values(), self.report.errors
         team_defaults = with_current_names(self.context.team.node.child("default_args"), alias, Report())
         layers: list[tuple[Mapping, Layer]] = [(alias.defaults, "alias"), (team_defaults, "team default")]
@@ -202,7 +201,7 @@ class _Reader:
                 if layer == "alias" or name in alias.settable:
                     values.set(name, platform_value(name, written, alias, self.context), layer, written)
         if self.report.errors == errors:
-            cache[key] = values
+            cache[alias] = values
         return values
 
     def check_defaults_are_used(self, tasks: list[Entry], *, all_known: bool) -> None:

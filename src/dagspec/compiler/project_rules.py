@@ -45,6 +45,10 @@ def check_other_file(folder: TeamFolder, relative: str, report: Report) -> None:
             "Airflow would run or obey it outside the team's policy; remove it, or ask the platform team for an alias"
         )
         report.error(at, "forbidden-file", "this kind of file is not allowed in a team's folder", hint)
+    elif name.endswith((".yaml.txt", ".yml.txt")):
+        report.error(
+            at, "not-a-dag", 'this file would never run, as its name ends in ".txt"', 'rename it to end in ".yaml"'
+        )
     elif os.path.islink(folder.path / relative) and os.path.isdir(folder.path / relative):
         report.error(at, "forbidden-file", "a link to a folder is not followed", "copy the files instead")
 

@@ -70,6 +70,7 @@ class References:
         self.globals = {"team": Bound(facts, Scope()), "vars": Bound(team.node.child("vars"), Scope())}
         self._values = self._characters = 0
         self._following: list[Node] = []
+        self._is_platforms = False
 
     def resolved(self, node: Node, scope: Scope, fetch: Fetch | None = None) -> Node | None:
         """`node` with every reference replaced. None if it is absent or broken; inside it, such values are dropped."""
@@ -88,6 +89,14 @@ class References:
             elif isinstance(key, Scalar) and (value := self.resolved(written, scope, fetch)):
                 result.put(key, value)
         return result
+
+    def resolved_for_platform(self, node: Node) -> Node | None:
+        """For a value that is trusted as the platform's, and so must not be read from a file that analysts write."""
+        self._is_platforms = True
+        try:
+            return self.resolved(node, Scope())
+        finally:
+            self._is_platforms = False
 
     def target(self, node: Node, scope: Scope) -> Bound | Output | None:
         """What `node` stands for, its inside left unresolved. None if it is absent or broken."""
@@ -179,7 +188,7 @@ class References:
 
     def _evaluate(self, expression: str, scope: Scope, at: Node, depth: int) -> Bound | Output:
         self.spend(1)
-        term = _TERM.match(expression)
+        term = _TERM.match(expression) if len(expression) < 1000 else None
         if not term:
             hint = "write a name like vars.x or item.table; for Airflow's Jinja, leave out the $"
             raise Problem("invalid-reference", f"cannot read the reference {quoted(expression.strip())}", hint)
@@ -201,6 +210,8 @@ class References:
                 raise Problem("invalid-reference", f"cannot read {quoted(path)}", "write tasks.<id>.output")
             end = steps.index("output", 1)
             found, steps = Output(".".join(steps[:end]), scope.group), steps[end + 1 :]
+        elif root == "configs" and self._is_platforms:
+            raise Problem("invalid-reference", "a default or forced value cannot read configs", "use vars, or a recipe")
         elif root == "configs" and steps:
             name, version = split_version(steps.pop(0))
             try:

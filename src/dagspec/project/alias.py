@@ -61,6 +61,8 @@ class Alias:
     def parameters(self) -> dict[str, Schema]:
         """What an analyst may write for this alias in particular."""
         own = {**dict.fromkeys(self.connections, _CONNECTION), **self.schema.get("properties", {})}
+        # dag-factory would read this one's text itself, and only its first unit.
+        own |= {name: {**own[name], "format": "duration"} for name in own if self.target(name) == "execution_delta"}
         return {name: schema for name, schema in own.items() if name not in self.data.get("from_policy", ())}
 
     @cached_property

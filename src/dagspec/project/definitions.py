@@ -209,7 +209,7 @@ _BY_ENVIRONMENT = {
             kind=_text(enum=["telegram", "slack", "email", "webhook"]),
             conn_id=_text("The connection that holds the address and the secret."),
             chat_id=_text("Telegram: the chat. Default: the connection's host."),
-            to={**_NAMES, "description": "Email: the recipients."},
+            to={**_NAMES, "description": "Email: the recipients. Default: `to` in the connection's extras."},
         ),
         "Where failures are announced.",
     ),

@@ -20,9 +20,14 @@ def find_root(start: Path, given: str | os.PathLike[str] | None = None) -> Path:
             raise NoProject(f"there is no {TEAMS_FILE} in {root}")
         return root
     start = Path(os.path.abspath(start))
-    found = [folder for folder in (start, *start.parents) if (folder / TEAMS_FILE).is_file()]
+    # Airflow's dags folder may be a link into the project.
+    found = _roots_above(start) or _roots_above(start.resolve())
     for folder in found:
         # Analysts write under dags/, so a teams.yaml there must never become the policy.
         if not any(folder.is_relative_to(outer / "dags") for outer in found):
             return folder
     raise NoProject(f"there is no {TEAMS_FILE} in {start} or above it")
+
+
+def _roots_above(start: Path) -> list[Path]:
+    return [folder for folder in (start, *start.parents) if (folder / TEAMS_FILE).is_file()]

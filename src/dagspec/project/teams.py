@@ -149,11 +149,15 @@ class Teams:
             if key.text not in self.environments:
                 hint = suggest(key.text, self.environments) or 'list it under "environments", at the top'
                 report.error(key, "unknown-environment", f"no environment is named {quoted(key.text)}", hint)
+        if team.role.lower() in ("public", "viewer"):
+            message = (
+                f"{quoted(team.role)} is one of Airflow's own roles, and all who have it could run this team's DAGs"
+            )
+            report.error(
+                node.values.get("role", node.values["name"]), "invalid-value", message, 'give the team its own "role"'
+            )
         if not report.errors:
             _read_limits(team, report)
-            for alert, written_alert in zip(team.alerts, as_list(node.values.get("alert")), strict=True):
-                if alert["kind"] == "email" and not alert.get("to"):
-                    report.error(written_alert, "missing-key", 'an email alert needs "to"')
         return team
 
     def _check_prefix(self, name: str, entry: Mapping, report: Report) -> None:

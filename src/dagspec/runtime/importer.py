@@ -57,10 +57,11 @@ class Importer(AbstractDagImporter):
         if not scope.is_dir():
             yield from [FilesystemDagDefinition(scope)] if is_yaml(scope.name) else []
             return
-        for folder in self._team_folders(scope):
+        real = scope.resolve()  # the bundle may be a link into the project
+        for folder in self._team_folders(real):
             for relative, _ in walk(folder):
-                if is_dag_file(relative) and (folder / relative).is_relative_to(scope):
-                    yield FilesystemDagDefinition(folder / relative)
+                if is_dag_file(relative) and (folder / relative).is_relative_to(real):
+                    yield FilesystemDagDefinition(scope / (folder / relative).relative_to(real))
 
     def import_definition(self, definition: Any, bundle: Any) -> DagImportResult:
         result = DagImportResult(definition=definition)
@@ -79,12 +80,15 @@ class Importer(AbstractDagImporter):
         return DagSourceCode(source.text if source else "# This file is a link, or is not text.\n", "yaml")
 
     def _import(self, path: Path, bundle: Path, result: DagImportResult) -> None:
-        project = Project(self._root(bundle), {self.team: bundle} if self.team else None)
+        scope = bundle if bundle.is_dir() else bundle.parent
+        real = scope.resolve()
+        project = Project(self._root(real), {self.team: real} if self.team else None)
+        real_path = real / path.relative_to(scope) if path.is_relative_to(scope) else path
         if project.teams.problems.errors:
             raise NoProject(error_text(project.teams.problems.diagnostics))
-        if not project.folder_at(path):
+        if not project.folder_at(real_path):
             raise NoProject(f"this file is in no team's folder: {TEAMS_FILE} does not list its team")
-        file = project.dag_file_at(path)
+        file = project.dag_file_at(real_path)
         if not file:
             return
         dag, diagnostics = build_file(project, file, None if get_parsing_context().dag_id else Trials())
@@ -114,7 +118,7 @@ class Importer(AbstractDagImporter):
 
     def _root(self, bundle: Path) -> Path:
         try:
-            return find_root(bundle if bundle.is_dir() else bundle.parent, self.root)
+            return find_root(bundle, self.root).resolve()
         except NoProject:
             # A managed service has the whole root inside its dags folder. But beside loaders, the folders are teams'.
             inside = [path.parent for path in bundle.glob(f"*/{TEAMS_FILE}") if (path.parent / "aliases").is_dir()]

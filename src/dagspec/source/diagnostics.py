@@ -30,9 +30,9 @@ class Diagnostic(NamedTuple):
 
     def __str__(self) -> str:
         lines = [f"{self.file}:{self.line}:{self.column}: {self.severity}: {self.message} [{self.code}]"]
-        if self.excerpt.strip():
+        if self.excerpt:
             start = max(0, self.column - 1 - _EXCERPT_WIDTH // 2) if len(self.excerpt) > _EXCERPT_WIDTH else 0
-            caret = " " * (self.column - 1 - start) + "^" * self.width
+            caret = " " * (self.column - 1 - start) + "^" * min(self.width, _EXCERPT_WIDTH)
             lines.append(f"{self.line:5} | {self.excerpt[start : start + _EXCERPT_WIDTH]}")
             lines.append(f"{'':5} | {caret[:_EXCERPT_WIDTH]}")
         if self.hint:

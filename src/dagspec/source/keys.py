@@ -8,7 +8,7 @@ from typing import Any
 
 from dagspec.source.diagnostics import Report, quoted
 from dagspec.source.nodes import Mapping, Node, Scalar, is_null
-from dagspec.source.syntax import CURLY_QUOTES
+from dagspec.source.syntax import CURLY_QUOTES, NO_BREAK_SPACE
 
 Schema = dict[str, Any]
 
@@ -40,7 +40,7 @@ def put_once(mapping: Mapping, key: Scalar, value: Node, report: Report) -> None
 
 
 def _proper_name(written: str, properties: dict[str, Schema]) -> str:
-    plain = written.strip().lower().replace("-", "_")
+    plain = written.lower().replace("-", "_")
     for name in properties:
         if name.lower() == plain:
             return name
@@ -59,8 +59,10 @@ def expect_mapping(node: Node, what: str, report: Report, hint: str = "") -> Map
 
 def typing_slip(key: str) -> str:
     """A hint for an unknown key whose trouble is hard to see."""
-    if key[:1].isspace():
-        return "this line is indented with no-break spaces; use ordinary spaces"
+    if "\xa0" in key:
+        return f"there is a no-break space here: {NO_BREAK_SPACE}"
     if key and key[0] in CURLY_QUOTES:
         return 'type straight quotes (") instead of curly ones'
-    return "put a space after the colon" if ":" in key else ""
+    if ":" in key:
+        return "put a space after the colon"
+    return "inside { }, a comma ends a value: put the whole value in quotes" if re.search(r" .* |[()']", key) else ""

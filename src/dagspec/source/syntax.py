@@ -11,6 +11,7 @@ from dagspec.source.nodes import Node, Source
 
 QUOTE_JINJA = 'put the whole value in quotes, as in "{{ ds }}"'
 TOO_DEEP = f"values are nested more than {limits.NESTING} deep"
+NO_BREAK_SPACE = "it comes with text copied from a web page; type an ordinary space instead"
 CURLY_QUOTES = "“”‘’„«»"
 
 _LINE = re.compile(r"""\s*(?:-\s+)*(?:[^\s:'"{\[][^:]*:\s+)?(?P<value>.*?)\s*$""")
@@ -59,8 +60,12 @@ def _known_mistake(source: Source, number: int, problem: str) -> tuple[Node, str
     indent = line[: len(line) - len(line.lstrip())]
     if "\t" in indent or ("\t" in line and "tab" in problem):
         return source.at(number, line.index("\t")), "tab", "this line is indented with a tab", "use spaces"
-    if "\xa0" in indent:
-        return source.at(number), "yaml-syntax", "this line is indented with no-break spaces", "use ordinary spaces"
+    if line.startswith("```"):
+        return source.at(number, 0, 3), "yaml-syntax", "a Markdown code fence was pasted here", "delete the ``` lines"
+    # One of these can make the parser stumble on the line after.
+    for near in range(max(0, number - 1), number + 1):
+        if space := re.search(r"^ *\xa0|(?<=\w):\xa0|^ *-\xa0", source.lines[near]):
+            return source.at(near, space.end() - 1), "yaml-syntax", "this is a no-break space", NO_BREAK_SPACE
     if re.match(r"<{7}|={7}|>{7}", line):
         return (
             source.at(number, 0, 7),
@@ -69,7 +74,7 @@ def _known_mistake(source: Source, number: int, problem: str) -> tuple[Node, str
             "keep one side, and delete the markers",
         )
 
-    match = _LINE.match(line)
+    match = _LINE.match(line[:500])
     if not match or not (value := match["value"]):
         return None
     at = source.at(number, match.start("value"), len(value))
