@@ -22,7 +22,7 @@ These codes have no example below:
 | `too-large`, `too-many-tasks` | The file is past a [limit](dag-files.md#limits). |
 | `unreadable` | The system would not open the file. |
 | `duplicate-dag` | Two files of a team have the same name, in different folders. |
-| `missing-provider`, `build-failed` | Found by `--deep` and by Airflow: a package is not installed, or an operator refuses its parameters. |
+| `missing-provider`, `build-failed` | From `--deep`: a package is missing, or an operator refuses its parameters. |
 
 [`sync`](roles.md), [`aliases verify`](registry.md) and [`import`](import.md) have a few more of their own.
 
