@@ -11,6 +11,7 @@ DAG = """
       country: "NO"
       limit: {type: integer, default: 10, minimum: 1}
       since: {type: string, format: date, default: 2026-01-01}
+      until: {type: string, format: date-time, default: 2026-01-01}
       ids: [1]
       full: false
     tasks:
@@ -55,6 +56,7 @@ def test_a_param_takes_the_type_that_the_file_gives_it(sandbox):
     pairs = ["country=007", "limit=5", "since=2026/2/1", "ids=[2, 3]", "full=true"]
     expected = {"country": "007", "limit": 5, "since": "2026-02-01", "ids": [2, 3], "full": True}
     assert choose_params(sandbox.model(DAG), pairs) == expected
+    assert choose_params(sandbox.model(DAG), ["until=2026-02-01 10:00"]) == {"until": "2026-02-01T10:00:00+07:00"}
 
 
 def test_a_group_stands_for_its_tasks(sandbox):

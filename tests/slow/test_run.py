@@ -33,6 +33,7 @@ DAG = """
       bad: {operator: SqlOperator, sql: select * from dummy_password, dependencies: [choose]}
       after: {operator: SqlOperator, sql: insert into seen values ('after'), dependencies: [bad]}
       wait: {operator: SqlSensor, sql: select 0}
+      rate: {operator: SqlOperator, sql: "select {{ var.value.fin_rate }}"}
 """
 
 
@@ -80,10 +81,12 @@ def test_a_whole_dag(local):
         "bad": "FAILED",
         "after": "not run",
         "wait": "FAILED",
+        "rate": "FAILED",
     }, done.stdout + done.stderr
     assert done.returncode == 1
     assert rows == [f"{item} 2026-03-01 2026-03-02T03:00:00+07:00 SG" for item in "ab"]
     assert "OperationalError: no such table: ***" in done.stdout
+    assert "the Variable fin_rate is not set here" in done.stdout
     assert "a sensor looks once" in done.stdout
     assert len((done.stdout + done.stderr).splitlines()) < 20
     assert "Traceback" in (local.root / ".airflow/run/fin_job.log").read_text()

@@ -69,14 +69,14 @@ def choose_params(dag: Dag, pairs: list[str]) -> dict[str, Any]:
             raise Problem("usage", f"--param takes NAME=VALUE, and not {quoted(pair)}")
         if name not in declared:
             raise Problem("usage", f"{dag.id} has no param {quoted(name)}", suggest(name, declared))
-        values[name] = _typed(name, text, declared[name])
+        values[name] = _typed(name, text, declared[name], ZoneInfo(dag.schedule.zone))
     for name, param in declared.items():
         if isinstance(param, TypedParam) and "default" not in param and name not in values:
             raise Problem("usage", f"the param {quoted(name)} has no default", f"add --param {name}=VALUE")
     return values
 
 
-def _typed(name: str, text: str, param: Any) -> Any:
+def _typed(name: str, text: str, param: Any, zone: ZoneInfo) -> Any:
     if isinstance(param, TypedParam):
         schema = {keyword: rule for keyword, rule in param.items() if keyword not in ("format", "default")}
     else:
@@ -88,6 +88,8 @@ def _typed(name: str, text: str, param: Any) -> Any:
     for found in report.diagnostics:
         if found.severity == "error":
             raise Problem("usage", found.message, found.hint)
-    if isinstance(param, TypedParam) and param.get("format") == "date" and isinstance(value, str):
-        return scalars.date_time(value).date().isoformat()
+    form = param.get("format") if isinstance(param, TypedParam) else None
+    if form in ("date", "date-time") and isinstance(value, str):
+        moment = scalars.date_time(value)
+        return (moment.date() if form == "date" else moment.replace(tzinfo=moment.tzinfo or zone)).isoformat()
     return value

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import signal
 import sqlite3
 import time
@@ -21,13 +22,12 @@ from dagspec.runtime.alerts.delivery import digest
 from dagspec.runtime.alerts.message import describe
 from dagspec.runtime.compat import AIRFLOW, DAG
 from dagspec.runtime.local.dag import runnable
-from dagspec.runtime.local.process import Request
+from dagspec.runtime.local.process import VARIABLES_FILE, Request
 
 # Airflow 3 runs only a DAG that it has itself found in a file.
 _LOADER = "# Gives Airflow the DAG of a local run.\nfrom {module} import CURRENT\n\ndag = CURRENT[0]\n"
 CURRENT: list[DAG] = []
 _ACTIONS = {"wait": "in Airflow it would wait on", "trigger": "in Airflow it would trigger"}
-_NOT_MET = "its condition is not met. Here a sensor looks once; in Airflow it would go on waiting"
 
 
 class Progress:
@@ -49,7 +49,7 @@ class Progress:
 
     @hookimpl  # type: ignore[untyped-decorator]
     def on_task_instance_failed(self, task_instance: Any, error: Any) -> None:
-        self.report(task_instance, "failed", error=_NOT_MET if _is_not_met(error) else describe(error or ""))
+        self.report(task_instance, "failed", error=_explained(error))
 
     def report(self, ti: Any, state: str, **details: Any) -> None:
         self.running = None
@@ -75,8 +75,7 @@ def execute(model: Dag, dag: DAG, request: Request, home: Path, tell: Callable[.
     (home / "dags" / "load.py").write_text(_LOADER.format(module=__name__))
 
     start, end = (pendulum.parse(moment, exact=True).in_timezone("UTC") for moment in request.interval)  # type: ignore[union-attr]
-    # A run started by hand would cover the interval before its date; a scheduled one covers that from its date.
-    dag.timetable.infer_manual_data_interval = lambda run_after: DataInterval(start, end)
+    _cover(dag, DataInterval(start, end))
     progress = Progress({task.id for task in runnable(model, request.tasks)}, tell)
     get_listener_manager().add_listener(progress)
     signal.signal(signal.SIGINT, progress.interrupt)
@@ -90,8 +89,23 @@ def execute(model: Dag, dag: DAG, request: Request, home: Path, tell: Callable[.
         progress.report(ti, ti.state or "not run")
 
 
-def _is_not_met(error: Any) -> bool:
-    return type(error).__name__ == "AirflowSensorTimeout"
+def _cover(dag: DAG, interval: DataInterval) -> None:
+    """A run started by hand would cover the interval before its date; a scheduled one covers that from its date."""
+    timetable = dag.timetable
+    if AIRFLOW >= (3, 2):
+        from airflow.serialization.encoders import coerce_to_core_timetable
+
+        timetable = coerce_to_core_timetable(timetable)
+    # On the class, since Airflow works on a copy.
+    type(timetable).infer_manual_data_interval = lambda self, run_after: interval
+
+
+def _explained(error: Any) -> str:
+    if type(error).__name__ == "AirflowSensorTimeout":
+        return "its condition is not met. Here a sensor looks once; in Airflow it would go on waiting"
+    if missing := re.search(r"Variable (\S+) (not found|does not exist)", str(error)):
+        return f"the Variable {missing[1]} is not set here; add it to {VARIABLES_FILE} beside teams.yaml"
+    return describe(error or "")
 
 
 def _make_database(home: Path, tell: Callable[..., None]) -> None:
