@@ -123,6 +123,12 @@ def test_a_task_that_is_cleared_and_fails_again_is_reported_again(run):
     assert run.events() == ["task_failed", "task_failed", "run_failed"]
 
 
+@pytest.mark.parametrize("exception", [None, "{'DAG Id': 'fin_job', 'Task Id': 'load'}"])
+def test_a_task_that_vanished_is_explained(run, exception):
+    alerts.task_failed({"dag": run.dag, "run_id": "r", "ti": run.kill("load"), "exception": exception}, CHANNELS)
+    assert run.sent()[0]["error"].startswith("The task was stopped from outside")
+
+
 def test_a_timeout_is_news_even_after_a_failure(run):
     run.fail("load")
     run.end("timed_out")

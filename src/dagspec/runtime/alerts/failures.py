@@ -32,7 +32,9 @@ _REASONS = {
 
 def report_task(context: Any, channels: list[Channel]) -> None:
     ti, dag = context["ti"], context["dag"]
-    error = describe(context.get("exception") or _NO_ERROR)
+    raised = context.get("exception")
+    # For a process that vanished, Airflow 2 gives only its ids, as the text of a dict.
+    error = describe(raised if raised and not str(raised).startswith("{'DAG Id'") else _NO_ERROR)
     turns, turn = Turns(dag.dag_id, ti.run_id), Turn(*_instance(ti), ti.try_number, fit(error, 1000))
     try:
         number = turns.take(turn)
