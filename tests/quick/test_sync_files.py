@@ -1,12 +1,15 @@
 """`dagspec sync --files-only` and `--bundles`, which need no Airflow."""
 
 import json
+import re
 import subprocess
 import sys
 
 import pytest
 
-from tests.support.project import TEAMS
+from dagspec.project.generated import loader
+from tests.support.examples import plant_examples
+from tests.support.project import REPOSITORY, TEAMS
 
 ONLY_FINANCES = TEAMS.partition("  - name: marketing")[0]
 
@@ -32,7 +35,7 @@ def test_writes_the_files_once(sandbox):
 
 
 def test_keeps_what_a_person_wrote(sandbox):
-    own = {"load_finances.py": "# mine\n", "load_legacy.py": "# mine too\n"}
+    own = {"load_finances.py": "# mine\n", "load_legacy.py": "# mine too\n", "load_copy.py": loader("finances")}
     for name, text in own.items():
         sandbox.write(f"dags/{name}", text)
     sandbox.write("dags/.airflowignore", "# drafts\nscratch/\n")
@@ -111,3 +114,16 @@ def test_bundles_refuses_two_teams_under_one_name(sandbox):
 )
 def test_wrong_usage(sandbox, arguments):
     assert sandbox.cli("sync", *arguments.split()).status == 2
+
+
+@pytest.mark.parametrize("page", ["docs/roles.md", "docs/deploying.md"])
+def test_the_docs_teams_are_valid(sandbox, page):
+    plant_examples(sandbox, page)
+    assert sandbox.check() == []
+
+
+def test_the_docs_show_the_git_bundle_as_it_is_printed(sandbox):
+    page = (REPOSITORY / "docs/deploying.md").read_text()
+    [command] = re.findall(r"^dagspec (sync --bundles .*)", page, re.MULTILINE)
+    [shown] = re.findall(r"```json\n(.*?)```", page, re.DOTALL)
+    assert json.loads(shown) in json.loads(sandbox.cli(*command.split()).out)

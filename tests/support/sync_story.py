@@ -4,6 +4,7 @@ import sys
 
 from airflow import settings
 from airflow.models import Connection, DagModel, Pool
+from airflow.models.errors import ParseImportError
 
 from dagspec.runtime.compat import AIRFLOW
 from dagspec.runtime.sync.roles import security_manager
@@ -127,6 +128,8 @@ def grants_of_deleted_dags_go():
     parsed("fin_in_python", "handwritten.py", active=False)
     parsed("not_ours", None)
     parsed("marketing_in_own_repository", "own.yaml", role="Legacy")
+    parsed("marketing_broken_there", "broken.yaml", active=False, role="Legacy")
+    session.add(ParseImportError(filename="broken.yaml", stacktrace="a mistake"))
     before = roles(), pools()
 
     sync(teams=TEAMS.replace("fin_dwh: 4, ", "") + "    retrys: 1\n", status=1)
@@ -134,7 +137,7 @@ def grants_of_deleted_dags_go():
 
     assert "take the deleted DAG fin_long_gone from the role Finances" in sync(teams=TEAMS).out
     assert granted("Finances") == {"fin_alive", "fin_in_python", "not_ours"}
-    assert granted("Legacy") == {"marketing_in_own_repository"}
+    assert granted("Legacy") == {"marketing_in_own_repository", "marketing_broken_there"}
 
 
 def pools_follow():
@@ -164,9 +167,18 @@ def roles_follow():
     assert {"Treasury", "Legacy", "Unrelated"} <= roles().keys()
 
 
+def a_removed_team_leaves_nothing():
+    sync(teams=TEAMS + "  - {name: sales, prefix: s_, pools: {s_api: 1}}\n")
+    parsed("s_job", "load_sales.py", active=False, role="sales")
+    sync(teams=TEAMS)
+    assert "sales" not in roles()
+    assert "s_api" not in pools()
+
+
 the_first_sync_does_what_was_planned(a_dry_run_changes_nothing())
 role_id_is_checked()
 grants_of_deleted_dags_go()
 pools_follow()
 roles_follow()
+a_removed_team_leaves_nothing()
 print("the end")

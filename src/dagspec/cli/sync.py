@@ -73,8 +73,11 @@ def _sync_airflow(project: Project, dry_run: bool, report: Report) -> tuple[list
     lines: list[str] = []
     # Airflow logs to stdout.
     with contextlib.redirect_stdout(sys.stderr):
-        from dagspec.runtime.sync import SyncFailed, sync_airflow
-
+        try:
+            from dagspec.runtime.sync import SyncFailed, sync_airflow
+        except Exception as error:  # importing Airflow reads its settings and loads the database's driver
+            print(f"dagspec: Airflow does not start with its present settings: {error}", file=sys.stderr)
+            return lines, False
         try:
             lines.extend(sync_airflow(project, dry_run, report))
         except SyncFailed as error:

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from dagspec.project.definitions import TEAM
-from dagspec.project.generated import IGNORE_FILE, MARK, generated_files, monitor_file
+from dagspec.project.generated import IGNORE_FILE, MARK, generated_files, loader, monitor_file
 from dagspec.project.project import Project
 from dagspec.source.diagnostics import Report
 
@@ -51,7 +51,12 @@ def _wanted(project: Project) -> dict[Path, str]:
 
 
 def _made_earlier(project: Project) -> list[Path]:
-    return [path for path in sorted(project.dags.glob("*.py")) if not _is_foreign(path)]
+    """To the letter, since a person's own loader may have begun as a copy of one."""
+    return [path for path in sorted(project.dags.glob("load_*.py")) if _read(path) == loader(_team_of(path))]
+
+
+def _team_of(loader_file: Path) -> str:
+    return loader_file.stem.removeprefix("load_")
 
 
 def _is_foreign(path: Path) -> bool:
@@ -60,8 +65,7 @@ def _is_foreign(path: Path) -> bool:
 
 def _vanished_folders(stale: list[Path]) -> set[str]:
     """The folder of a removed team stays ignored while it is there, or Airflow would run its Python."""
-    folders = [path.with_name(path.stem.removeprefix("load_")) for path in stale if path.stem.startswith("load_")]
-    return {f"{folder.name}/" for folder in folders if not folder.exists()}
+    return {f"{_team_of(path)}/" for path in stale if not (path.parent / _team_of(path)).exists()}
 
 
 def _with_own_lines(generated: str, present: str, dropped: set[str]) -> str:

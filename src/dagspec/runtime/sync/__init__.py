@@ -37,8 +37,7 @@ def sync_airflow(project: Project, dry_run: bool, report: Report) -> Iterator[st
         with create_session() as session:
             yield from _sync(Goal(project, report), session, dry_run)
     except SQLAlchemyError as error:
-        reason = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
-        raise SyncFailed(f"cannot use Airflow's database {database!r}: {reason}. {_HINT}") from error
+        raise SyncFailed(f"cannot use Airflow's database {database!r}: {_reason(error)}. {_HINT}") from error
 
 
 def _sync(goal: Goal, session: Any, dry_run: bool) -> Iterator[str]:
@@ -56,8 +55,7 @@ def _sync(goal: Goal, session: Any, dry_run: bool) -> Iterator[str]:
     changes = plan()
     for change in changes:
         if not dry_run:
-            change.make()
-            session.commit()
+            _make(change, session)
         yield change.text
     # FAB logs a write that fails, and goes on. Looking again also checks `role_id` of a role that is new.
     if changes and not dry_run:
@@ -65,3 +63,15 @@ def _sync(goal: Goal, session: Any, dry_run: bool) -> Iterator[str]:
         if left := plan():
             raise SyncFailed(f"Airflow's database did not take this change: {left[0].text}")
     check_connections(goal)
+
+
+def _make(change: Change, session: Any) -> None:
+    try:
+        change.make()
+        session.commit()
+    except Exception as error:  # each version of FAB wraps the database's refusal in its own way
+        raise SyncFailed(f"cannot {change.text}: {_reason(error)}") from error
+
+
+def _reason(error: BaseException) -> str:
+    return _reason(error.__cause__) if error.__cause__ else str(error).strip().partition("\n")[0]

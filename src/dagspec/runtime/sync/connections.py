@@ -31,8 +31,8 @@ def check_connections(goal: Goal) -> None:
         for alert, node in zip(team.alerts, as_list(team.node.values.get("alert")), strict=True):
             if (conn_id := alert.get("conn_id")) and not exists(conn_id, None):
                 _report_missing(conn_id, team, node, goal, "an alert's connection must be global" if owner else "")
-            if message := missing_provider(alert):
-                goal.report.warning(node, "missing-provider", message)
+            if lack := missing_provider(alert):
+                goal.report.warning(node, "missing-provider", lack)
 
 
 def _for_tasks(team: Team, goal: Goal) -> dict[str, Node]:

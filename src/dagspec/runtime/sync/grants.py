@@ -7,6 +7,7 @@ from pathlib import PurePath
 from typing import Any
 
 from airflow.models import DagModel
+from airflow.models.errors import ParseImportError
 
 from dagspec.project.layout import is_yaml
 from dagspec.runtime.compat import AIRFLOW
@@ -23,17 +24,19 @@ class Grants:
         active = ~DagModel.is_stale if AIRFLOW >= (3, 0) else DagModel.is_active
         rows = session.query(DagModel.dag_id, DagModel.fileloc, active)
         self.known = {dag_id: (PurePath(file or "").name, bool(is_active)) for dag_id, file, is_active in rows}
+        # Airflow also retires the DAG of a file that is there but does not load.
+        self.failing = {PurePath(file or "").name for (file,) in session.query(ParseImportError.filename)}
 
-    def left_over(self, role: str, held: Iterable[Permission]) -> dict[str, list[Permission]]:
-        """By DAG id."""
+    def left_over(self, role: str, held: Iterable[Permission], is_retired: bool) -> dict[str, list[Permission]]:
+        """By DAG id. A retired role is one that sync made, and that no team names now."""
         found: dict[str, list[Permission]] = {}
         for action, resource in sorted(held):
             dag_id = resource.removeprefix(_ON_ONE_DAG)
-            if dag_id != resource and action in ("can_read", "can_edit") and self._is_deleted(dag_id, role):
+            if dag_id != resource and action in ("can_read", "can_edit") and self._is_deleted(dag_id, role, is_retired):
                 found.setdefault(dag_id, []).append((action, resource))
         return found
 
-    def _is_deleted(self, dag_id: str, role: str) -> bool:
+    def _is_deleted(self, dag_id: str, role: str, is_retired: bool) -> bool:
         """Whether this was a DAG of dagspec's, and is one no longer."""
         if self.project.dag_file_of(dag_id):
             return False
@@ -41,8 +44,8 @@ class Grants:
         if dag_id not in self.known:
             return team is not None and role in (team.role, *team.data.get("read_roles", ()))
         file, is_active = self.known[dag_id]
-        if not is_active:
-            return is_yaml(file) or self._was_loader(file, dag_id)
+        if not is_active and file not in self.failing:
+            return is_yaml(file) or self._was_loader(file, dag_id, is_retired)
         # Airflow has yet to notice. With no file of the team's here, its DAGs may be in a repository of its own.
         return (
             team is not None
@@ -50,7 +53,8 @@ class Grants:
             and (is_yaml(file) or file == f"load_{team.name}.py")
         )
 
-    def _was_loader(self, file: str, dag_id: str) -> bool:
+    def _was_loader(self, file: str, dag_id: str, is_retired: bool) -> bool:
         team = file.removeprefix("load_").removesuffix(".py")
-        # A removed team's prefix is unknown, unless it was the default.
-        return file == f"load_{team}.py" and dag_id.startswith(self.project.teams.prefixes.get(team, f"{team}_"))
+        # A removed team's prefix is unknown, so go by its role, or else by the default.
+        prefix = self.project.teams.prefixes.get(team, "" if is_retired else f"{team}_")
+        return file == f"load_{team}.py" and dag_id.startswith(prefix)

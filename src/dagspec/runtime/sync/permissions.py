@@ -26,4 +26,4 @@ EVERY_DAG: frozenset[Permission] = frozenset([("can_read", "DAGs"), ("can_edit",
 MADE: Permission = ("can_read", "dagspec sync")
 MADE_TO_RUN: Permission = ("can_edit", "dagspec sync")
 
-BUILT_IN_ROLES = ("Admin", "Op", "User", "Viewer", "Public")
+BUILT_IN_ROLES = ("Admin", "Public", "Viewer", "User", "Op")

@@ -40,6 +40,9 @@ def role_changes(goal: Goal, manager: Any, session: Any) -> Iterator[Change]:
     readers = {role: written(team, "read_roles") for team in goal.teams for role in team.data.get("read_roles", ())}
     named = runners | {role: node for role, node in readers.items() if role not in runners}
 
+    if not roles and any("role_id" in team.data for team in goal.teams):
+        # Airflow would at its first start. Made after the teams' roles, they would shift every id.
+        yield Change("create Airflow's own roles", lambda: [manager.add_role(name) for name in BUILT_IN_ROLES])
     for name, node in named.items():
         if name in doubted or _is_wide(name, held.get(name, ()), node, goal):
             continue
@@ -57,12 +60,13 @@ def role_changes(goal: Goal, manager: Any, session: Any) -> Iterator[Change]:
         for name, role in roles.items():
             if name == "Admin":  # FAB gives it every permission, the marks too
                 continue
-            left_over = grants.left_over(name, held[name])
+            is_retired = MADE in held[name] and name not in named
+            left_over = grants.left_over(name, held[name], is_retired)
             for dag_id, granted in left_over.items():
                 yield Change(
                     f"take the deleted DAG {dag_id} from the role {name}", partial(_take, manager, role, granted)
                 )
-            if MADE in held[name] and name not in named:
+            if is_retired:
                 kept = held[name].difference(*left_over.values())
                 yield from _retire(role, kept, manager, goal)
             elif MADE_TO_RUN in held[name] and name not in runners:
