@@ -88,6 +88,23 @@ def test_email_goes_to_every_recipient(servers):
     assert "Owner: lan <l@x.io>" in "".join(page.itertext())
 
 
+@pytest.mark.parametrize(
+    ("extra", "owner", "recipients"),
+    [
+        ({"to": "a@example.com, b@example.com"}, "lan@example.com", [["a@example.com", "b@example.com"]]),
+        ({}, "airflow, Lan <lan@example.com>, minh@example.com", [["lan@example.com", "minh@example.com"]]),
+        ({}, "airflow", []),
+    ],
+)
+def test_email_with_no_to_goes_to_the_connections_or_else_the_owners(
+    servers, connect, caplog, extra, owner, recipients
+):
+    connect("to_mail", servers.mail.connection | {"extra": servers.mail.connection["extra"] | extra})
+    delivered = deliver(Alert("task_failed", "failed", owner=owner), [{"kind": "email", "conn_id": "to_mail"}])
+    assert (servers.mail.recipients, len(delivered)) == (recipients, len(recipients))
+    assert ("has no recipient" in caplog.text) == (not recipients)
+
+
 def test_a_line_break_in_the_title_adds_no_header(servers):
     send(Alert("task_failed", "Đà Nẵng\r\nBcc: x@example.com"), "email")
     [message] = servers.mail.messages

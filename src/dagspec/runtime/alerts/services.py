@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import re
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
@@ -18,6 +19,7 @@ _SLACK_SECTION = 3000
 _LONGEST_ERROR = 10_000
 _LONGEST_URL = 1500
 _TIMEOUT = 10
+_ADDRESS = re.compile(r"[\w.+-]+@[\w-]+(\.[\w-]+)+", re.ASCII)
 
 _escape = partial(html.escape, quote=False)
 
@@ -64,6 +66,10 @@ def slack(alert: Alert, channel: Channel, connection: Any) -> Send:
 def email(alert: Alert, channel: Channel, connection: Any) -> Send:
     from airflow.providers.smtp.hooks.smtp import SmtpHook
 
+    owners = [owner for owner in re.split(r"[\s,;<>]+", alert.owner) if _ADDRESS.fullmatch(owner)]
+    recipients = channel.get("to") or connection.extra_dejson.get("to") or list(dict.fromkeys(owners))
+    if not recipients:
+        raise ValueError('it has no recipient: set "to" on the alert in teams.yaml, or in the connection\'s extras')
     lines = [
         f"<h3>{fit(alert.title, 1000, _escape)}</h3>",
         *(f"<div><b>{name}:</b> {fit(value, 3000, _escape)}</div>" for name, value in alert.facts.items()),
@@ -76,7 +82,7 @@ def email(alert: Alert, channel: Channel, connection: Any) -> Send:
 
     def send() -> None:
         with hook:
-            hook.send_email_smtp(to=channel["to"], subject=subject, html_content=body)
+            hook.send_email_smtp(to=recipients, subject=subject, html_content=body)
 
     return send
 
