@@ -48,8 +48,18 @@ def test_a_call_takes_names_for_ids(server):
         sync()
 
 
-@pytest.mark.parametrize("endpoint", ["../v1/jobs", "http://127.0.0.1/x", "applications", "%61pplications", "{source}"])
-def test_a_call_stays_in_the_api_and_away_from_credentials(server, endpoint):
+@pytest.mark.parametrize(
+    "endpoint",
+    [
+        "../v1/jobs",
+        "http://127.0.0.1/x",
+        "applications",
+        "%61pplications",
+        "{source}",
+        "workspaces/{workspace}/definitions/sources",
+    ],
+)
+def test_a_call_stays_in_the_api_and_away_from_credentials_and_code(server, endpoint):
     with pytest.raises(AirflowFailException):
         run("Api", method="POST", endpoint=endpoint)
     assert server.changes == []

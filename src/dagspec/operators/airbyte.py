@@ -53,8 +53,11 @@ class AirbyteApiOperator(_AirbyteOperator):
         endpoint = _PLACEHOLDER.sub(lambda match: self._id(match[1]), self.endpoint).strip("/")
         if not re.fullmatch(r"[\w-]+(/[\w-]+)*", endpoint, re.ASCII):
             raise AirflowFailException(f"{quoted(endpoint)} is not a path in Airbyte's API, like jobs/12")
-        if endpoint.lower().startswith("applications"):
+        steps = endpoint.lower().split("/")
+        if "applications" in steps:
             raise AirflowFailException("a task cannot call the applications API, whose answers hold credentials")
+        if "definitions" in steps and self.method != "GET":
+            raise AirflowFailException("a connector is code: install it with AirbyteConnector, if the team may")
         query = self._with_ids(self.query or {})
         answer = self.airbyte.call(self.method, endpoint, query, self._with_ids(self.body))
         if self.method != "GET" or not isinstance(answer, dict) or not isinstance(answer.get("data"), list):

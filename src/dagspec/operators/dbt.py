@@ -35,8 +35,8 @@ class DbtOperator(BaseOperator):
         schema: str,
         command: str = "build",
         project: str = "dbt",
-        select: Sequence[str] | None = None,
-        exclude: Sequence[str] | None = None,
+        select: Sequence[str] = (),
+        exclude: Sequence[str] = (),
         vars: dict[str, Any] | None = None,
         full_refresh: bool = False,
         threads: int = 1,
@@ -90,9 +90,9 @@ class DbtOperator(BaseOperator):
     def _arguments(self) -> list[str]:
         arguments = [*self.command.split(), "--warn-error-options", _STRICT]
         for option, selectors in (("select", self.select), ("exclude", self.exclude)):
-            if selectors is None:
+            if selectors == ():  # not set, whereas an empty list or None is a task's output
                 continue
-            text = " ".join([selectors] if isinstance(selectors, str) else selectors).strip()
+            text = " ".join([selectors] if isinstance(selectors, str) else selectors or ()).strip()
             # With no selector dbt would take every model, and one that begins with a dash is an option.
             if not text or text.startswith("-"):
                 raise AirflowFailException(f'"{option}" must name something, and {quoted(text)} does not')

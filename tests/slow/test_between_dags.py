@@ -1,0 +1,72 @@
+"""docs/between-dags.md under a real scheduler, catching up over the night that Berlin's clocks go forward."""
+
+import pytest
+
+from tests.support.live import Live, write_project
+from tests.support.metadata import VENVS
+from tests.support.pipelines import manual_project
+from tests.support.servers import postgres
+
+DATES = "catchup: true\nstart_date: 2026-03-28\nend_date: 2026-03-29 12:00\nmax_active_runs: 1\n"
+SOON = "default_args: {poke_interval: 3}\n"
+# Each is due at 04:30 UTC: before the report's 06:00 in Berlin on the 28th, and after it on the 29th.
+CLOSING = """\
+schedule_interval: "30 4 * * *"
+catchup: true
+start_date: 2026-03-27
+end_date: 2026-03-28 12:00
+tasks: {close: {operator: EmptyOperator}}
+"""
+AUDIT = """\
+schedule_interval: "0 6 * * *"
+timezone: Europe/Berlin
+catchup: true
+start_date: 2026-03-27
+end_date: 2026-03-28 12:00
+tasks: {wait: {operator: WaitForDag, dag: closing, poke_interval: 3}}
+"""
+AFTER_ASSET = """\
+schedule: "@once"
+start_date: 2026-03-28
+tasks: {wait: {operator: WaitForDag, dag: order_count, poke_interval: 3}}
+"""
+
+
+@pytest.mark.parametrize("version", ["2.11.2", "3.4.1"])
+def test_scheduled_runs_wait_for_the_right_ones(tmp_path, version):
+    manual = manual_project(tmp_path / "manual").root
+    dags = {name: (manual / f"dags/finances/{name}.yaml").read_text() for name in ("orders", "order_count", "report")}
+    dags |= {"orders": DATES + dags["orders"], "report": DATES + SOON + dags["report"]}
+    dags |= {"closing": CLOSING, "audit": AUDIT, "after_asset": AFTER_ASSET}
+    files = {f"dags/finances/{name}.yaml": text for name, text in dags.items()}
+    root = write_project(tmp_path / "project", {**files, "teams.yaml": (manual / "teams.yaml").read_text()})
+
+    with postgres() as server:
+        server.query("""
+            create table orders (day text);
+            create table order_counts (n int);
+            create table reports (day text, orders_day text);
+        """)
+        # On SQLite, Airflow 2 starts a new interpreter for each look that a sensor takes.
+        database = server.create("airflow") if version.startswith("2") else None
+        connections = {"dwh_finances": server.uri()}
+        airflow = Live(root, tmp_path / "home", VENVS[version], database=database, connections=connections).prepare()
+        if version.startswith("2"):
+            airflow.airflow("roles", "create", "finances")
+        with airflow.start():
+            for dag_id, count in {"fin_report": 2, "fin_audit": 2, "fin_after_asset": 1}.items():
+                airflow.wait(lambda d=dag_id, n=count: [*airflow.runs(d).values()] == ["success"] * n, dag_id, 240)
+            airflow.wait(lambda: (2,) in server.query("select n from order_counts"), "the count of both days")
+
+            def logs(dag_id):
+                return [airflow.task_log(dag_id, run_id) for run_id in airflow.runs(dag_id)]
+
+            reports, audits, (after_asset,) = logs("fin_report"), logs("fin_audit"), logs("fin_after_asset")
+        rows = server.query("select * from reports order by 1")
+
+    assert [day for day, _ in rows] == ["2026-03-28", "2026-03-29"]
+    assert all(orders_day >= day for day, orders_day in rows)
+    for log, date in zip(reports, ("2026-03-27 18:00", "2026-03-28 18:00"), strict=True):
+        assert f"fin_orders with the logical date {date}" in log
+    assert all("fin_closing with the logical date 2026-03-27 04:30" in log for log in audits)
+    assert "_triggered__" in after_asset
