@@ -72,7 +72,6 @@ class _Loader(yaml.SafeLoader):
 
 
 _Loader.add_multi_constructor("tag:yaml.org,2002:python/name:", lambda loader, name, node: name)
-_Loader.add_constructor("tag:yaml.org,2002:python/tuple", _Loader.construct_sequence)
 for _tag in ("!and", "!or", "!join"):
     _Loader.add_constructor(_tag, _Loader.construct_operation)
 
