@@ -178,6 +178,7 @@ def plant_broken_files(sandbox):
         "Unstorable": "own_operators.Unstorable",
         "Missing": "airflow.providers.nowhere.Operator\nextra: nowhere",
         "Quiet": "airflow.providers.standard.operators.bash.BashOperator",
+        "Careless": "airflow.providers.http.operators.http.HttpOperator",
         "Broken": "[",
     }.items():
         sandbox.write(
@@ -194,6 +195,7 @@ def plant_broken_files(sandbox):
         "unstorable": ("tasks:\n  a: {operator: Unstorable, value: bad}", "cannot be stored"),
         "missing": ("tasks:\n  a: {operator: Missing}", "pip install 'dagspec[nowhere]'"),
         "quiet": ("tasks:\n  a: {operator: Quiet, bash_command: ls, output_encoding: '{{ ds }}'}", "[not-templated]"),
+        "careless": ("tasks:\n  a: {operator: Careless}", "http_default"),
         "alias": ("tasks:\n  a: {operator: Broken}", "aliases/Broken.yaml:3"),
     }
     for name, (text, _) in broken.items():
@@ -281,4 +283,13 @@ def test_the_loader_stands_back_for_the_importer(sandbox, monkeypatch):
 def test_deep_check_finds_what_only_airflow_knows(sandbox):
     plant_broken_files(sandbox)
     shallow, deep = ({found["file"].rpartition("/")[2] for found in sandbox.check(*flag)} for flag in ([], ["--deep"]))
-    assert deep - shallow == {"raises.yaml", "unstorable.yaml", "missing.yaml", "quiet.yaml"}
+    assert deep - shallow == {"raises.yaml", "unstorable.yaml", "missing.yaml", "quiet.yaml", "careless.yaml"}
+
+
+def test_a_policy_that_changes_during_a_parse_is_read_again(sandbox):
+    sandbox.write("teams.yaml", TEAMS.replace("role: Finances", "hook: deploying.midway"))
+    sandbox.write(
+        "deploying.py", f"def midway(dag):\n    (dag.file.folder.path / '../../teams.yaml').write_text({TEAMS!r})\n"
+    )
+    sandbox.dag(ONE_TASK)
+    assert list(sandbox.load("finances")["fin_job"].access_control) == ["Finances"]

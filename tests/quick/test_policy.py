@@ -141,7 +141,8 @@ def test_grants_and_alerts(sandbox):
 
 def test_environments(sandbox, monkeypatch):
     staging = "{vars: {schema: stage}, conns: {conn_id: dwh_stage, replace_fields: conn_id}, alert: []}"
-    with_policy(sandbox, f"env: {{staging: {staging}}}", "environments: [production, staging]\n")
+    shared = "defaults: {conns: {conn_id: shared, replace_fields: conn_id, aliases: SqlOperator}}\n"
+    with_policy(sandbox, f"env: {{staging: {staging}}}", "environments: [production, staging]\n" + shared)
 
     def seen():
         dag = sandbox.model("tasks:\n  a: {operator: SqlOperator, sql: 'use ${{ vars.schema }}'}\n")

@@ -273,6 +273,7 @@ PAST_THE_LIMITS = {
         f"tasks: {{a: {{for_each: &w {WIDE}, operator: EmptyOperator}}, b: {{for_each: *w, operator: EmptyOperator, dependencies: a}}}}",
         "too-large",
     ),
+    "params": ("params: {" + ", ".join(f"p{n}: 1" for n in range(400)) + "}\n" + chain(400), "too-large"),
     "jinja": ("tasks: {a: {operator: SqlOperator, sql: '{{ " + "(" * 50_000 + " }}'}}", "too-deep"),
     "includes": ("tasks: {a: {operator: SqlOperator, sql: 0.sql}}", "too-large"),
 }

@@ -181,3 +181,40 @@ def test_comments_that_are_harmless(sandbox, sql):
         sandbox.compiled(f"tasks:\n  a:\n    operator: SqlOperator\n    sql: {sql}\n    retries: 1 #one\n").diagnostics
         == []
     )
+
+
+def test_a_cut_inside_quotes_is_an_error_and_a_lost_zero_a_warning(sandbox):
+    sandbox.dag(
+        "params: {v: 1.10}\ntasks:\n  a:\n    operator: SqlOperator\n    sql: delete from t where c = 'a # b'\n"
+    )
+    assert [(found["code"], found["severity"]) for found in sandbox.check()] == [
+        ("wrong-type", "warning"),
+        ("cut-at-hash", "error"),
+    ]
+
+
+def test_a_tasks_params_add_to_the_defaults(sandbox):
+    dag = sandbox.model("default_args: {params: {a: 1, b: 1}}\ntasks: {a: {operator: EmptyOperator, params: {b: 2}}}")
+    assert dag.tasks["a"].params["params"] == {"a": 1, "b": 2}
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        "{additionalProperties: true}",
+        "{properties: {env: {type: object}, target_time: {type: string}, execution_delta: {}, bash_command: {}}}",
+    ],
+)
+def test_familiar_parameters_need_no_help_from_the_alias(sandbox, schema):
+    sandbox.write("aliases/Bare.yaml", f"name: Bare\nmodule: a.B\nschema: {schema}\n")
+    found = params(
+        sandbox,
+        "env: {N: 5}, target_time: 14:00, execution_delta: 2 hours 30 minutes, bash_command: psql -f /x.sql",
+        "Bare",
+    )
+    assert found == {
+        "env": {"N": "5"},
+        "target_time": time(14),
+        "execution_delta": timedelta(minutes=150),
+        "bash_command": "psql -f /x.sql",
+    }

@@ -36,7 +36,7 @@ def _check_form(uri: str) -> None:
         r"(?:([a-z][a-z0-9+.-]*)://(?=[\w/])([\w.-]*(?::\d{1,4})?)(?=/|$))?[\w./=*+-]*", uri, re.ASCII | re.I
     )
     scheme = ((match and match[1]) or "").lower()
-    if not match or scheme == "airflow" or (scheme not in ("", "file") and not match[2]):
+    if not match or uri in ("self", "context") or scheme == "airflow" or (scheme not in ("", "file") and not match[2]):
         hint = "write a name like orders or a URI like s3://bucket/orders, in Latin letters with no spaces"
         raise Problem("invalid-value", f"{quoted(uri)} cannot be the name of an asset", hint)
     if scheme in _FORMS and len([part for part in uri.split("/") if part]) != _FORMS[scheme].count("/") + 2:

@@ -8,14 +8,14 @@ from dataclasses import replace
 from dagspec.compiler.context import Context
 from dagspec.compiler.hints import report_stray_key
 from dagspec.compiler.model import Layer, Values
-from dagspec.compiler.pitfalls import check_as_written, refuse_jinja
+from dagspec.compiler.pitfalls import check_as_written, refuse_jinja, scalars_in
 from dagspec.compiler.references import Scope
 from dagspec.project.definitions import BODY_KEYS, DAG_KEYS
 from dagspec.project.layout import DagFile
 from dagspec.project.teams import with_prefix
 from dagspec.source.diagnostics import Report, nearest, quoted
 from dagspec.source.keys import expect_mapping, put_once, respelled
-from dagspec.source.nodes import Mapping, Node, Scalar, Source, is_null
+from dagspec.source.nodes import Mapping, Node, Source, is_null
 from dagspec.source.typed import convert
 
 _TOP_LEVEL = {**DAG_KEYS, **BODY_KEYS, "config": {}, "dag_id": {}}
@@ -100,8 +100,8 @@ def set_setting(settings: Values, name: str, written: Node, layer: Layer, contex
     node = context.references.resolved(written, Scope())
     if not node:
         return
-    if name in ("description", "dag_display_name") and layer == "file" and isinstance(written, Scalar):
-        check_as_written(written, name, context.report)
+    for scalar in scalars_in(written) if name in ("description", "dag_display_name", "params") else ():
+        check_as_written(scalar, name, context.report)
     if name != "doc_md":
         refuse_jinja(node, name, context.report)
     is_blank = is_null(node) and name in ("description", "doc_md")

@@ -13,7 +13,7 @@ from dagspec.compiler.fan_out import copies, with_item
 from dagspec.compiler.hints import report_stray_key
 from dagspec.compiler.model import Group, Task
 from dagspec.compiler.recipes import call_recipe, choose_alias
-from dagspec.compiler.references import Bound, Output, Scope, TooLarge
+from dagspec.compiler.references import Bound, Output, Scope, TooLarge, whole_reference
 from dagspec.compiler.steps import chain, read_steps
 from dagspec.project.definitions import GROUP_SHAPE, TASK_SHAPE
 from dagspec.source import limits, scalars
@@ -184,11 +184,9 @@ class _Expander:
         condition = self.references.resolved(written, scope)
         if not isinstance(condition, Scalar):
             return bool(condition and _size(condition))
-        if isinstance(written, Scalar) and not written.text.startswith("${{") and scalars.boolean(written.text) is None:
-            hint = "it is decided when the file compiles; to decide at run time, use a branch alias"
+        if isinstance(written, Scalar) and whole_reference(written) is None and scalars.boolean(written.text) is None:
+            hint = "it is decided when the file compiles, and cannot compare; to decide at run time, use a branch alias"
             self.report.error(written, "wrong-type", '"if" must be true, false or one ${{ reference }}', hint)
-        elif isinstance(written, Scalar) and written.text.startswith("${{") and not written.text.endswith("}}"):
-            self.report.error(written, "wrong-type", '"if" takes one ${{ reference }}, and cannot compare')
         return (
             not is_null(condition) and condition.text not in ("", "0") and scalars.boolean(condition.text) is not False
         )

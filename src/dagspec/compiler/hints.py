@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from difflib import get_close_matches
 from functools import cache
 
 from dagspec.project.definitions import DAG_KEYS, POLICY_TASK_KEYS, TASK_KEYS
@@ -32,7 +33,10 @@ _MEANT = {
     "when": "if",
     "tz": "timezone",
 }
+# Operators' own parameters that look like slips.
+_GENUINE = ("parameters", "task_ids", "retry", "task_type", "operation", "query")
 _ADVICE = {
+    "unfinished_import": "deal with each TODO that `dagspec import` left in this file, then remove this line",
     "task_groups": 'to make a group, give an entry of "tasks" its own "tasks"',
     "task_group_name": 'to make a group, give an entry of "tasks" its own "tasks"',
     "expand": 'to repeat a task, use "for_each"',
@@ -50,6 +54,13 @@ def runs_code(name: str) -> bool:
 def is_forbidden(name: str) -> bool:
     """Keys that run code, or that would undo the team's policy."""
     return name in _PLATFORM or name.startswith("_") or bool(_RUNS_CODE.fullmatch(name) or _ALERTS.fullmatch(name))
+
+
+def is_misspelled(name: str, known: Collection[str]) -> bool:
+    """For an alias that takes any key: whether this one is so near a known key that it must be a slip."""
+    return _MEANT.get(name) == "dependencies" or bool(
+        get_close_matches(name, known, n=1, cutoff=0.76) and name not in _GENUINE
+    )
 
 
 def report_stray_key(key: Scalar, owner: str, known: Collection[str], report: Report, code: str = "unknown-key") -> str:

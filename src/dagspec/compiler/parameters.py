@@ -10,15 +10,22 @@ from weakref import WeakKeyDictionary
 from dagspec.compiler.context import Context
 from dagspec.compiler.entries import Entries, Entry
 from dagspec.compiler.files import with_files
-from dagspec.compiler.hints import is_forbidden, report_stray_key, runs_code
+from dagspec.compiler.hints import is_forbidden, is_misspelled, report_stray_key, runs_code
 from dagspec.compiler.model import Layer, Task, Values
 from dagspec.compiler.outputs import Outputs
-from dagspec.compiler.pitfalls import check_as_written, has_jinja, refuse_jinja, refuse_jinja_in_keys, scalars_in
+from dagspec.compiler.pitfalls import (
+    check_as_written,
+    has_jinja,
+    refuse_jinja,
+    refuse_jinja_in_keys,
+    refuse_yes_or_no,
+    scalars_in,
+)
 from dagspec.compiler.recipes import report_missing, with_current_names
 from dagspec.compiler.references import Bound, Fetch, Scope
-from dagspec.compiler.templates import check_template, is_template
+from dagspec.compiler.templates import check_platform_template, check_template, is_template
 from dagspec.project.alias import Alias
-from dagspec.project.definitions import DAG_KEYS, POLICY_TASK_KEYS, TASK_KEYS, TASK_SHAPE
+from dagspec.project.definitions import DAG_KEYS, TASK_KEYS, TASK_SHAPE
 from dagspec.project.teams import Team
 from dagspec.source import scalars
 from dagspec.source.diagnostics import Report, quoted
@@ -43,9 +50,14 @@ def read_parameters(entries: Entries, run_params: Collection[str] | None, contex
 
 def platform_value(name: str, written: Node, alias: Alias, context: Context) -> Any:
     """A value from an alias or teams.yaml, typed as the alias types that parameter."""
-    schema = alias.settable.get(name) or alias.schema.get("properties", {}).get(name) or POLICY_TASK_KEYS.get(name, {})
-    node = context.references.resolved_for_platform(written)
-    return convert(node, _or_null(schema), context.report, quoted(name)) if node else None
+    node, schema = context.references.resolved_for_platform(written), alias.schema_of(name)
+    if not node:
+        return None
+    if not schema:
+        refuse_yes_or_no(node, context.report)
+    for scalar in scalars_in(node) if alias.renders(name) is not False else ():
+        check_platform_template(scalar, context.report)
+    return convert(node, _or_null(schema), context.report, quoted(name))
 
 
 def _or_null(schema: Schema) -> Schema:
@@ -60,6 +72,7 @@ class _Reader:
     def __init__(self, entries: Entries, run_params: Collection[str] | None, context: Context) -> None:
         self.entries, self.run_params, self.context, self.report = entries, run_params, context, context.report
         self.outputs = Outputs(entries, context.report)
+        self.task_ids = {name for name, entry in entries.items() if entry.task or entry.is_broken}
         self.used_defaults: set[tuple[int, int]] = set()
 
     def read(self, entry: Entry) -> None:
@@ -68,19 +81,19 @@ class _Reader:
         alias, errors = task.alias, self.report.errors
         task.params = Values(self.platform_defaults(alias))
 
-        written: dict[str, Bound] = {}
+        layered: list[tuple[str, Bound]] = []
         for defaults in entry.defaults:
             assert isinstance(defaults.node, Mapping)
             for key, value in self.as_known(defaults.node, alias).pairs():
                 if key.text in alias.settable and not _is_off_limits(key.text, alias):
-                    written[key.text] = Bound(value, defaults.scope)
+                    layered.append((key.text, Bound(value, defaults.scope)))
                     self.used_defaults.add((key.line, key.column))
         own, hints = self.as_known(body.node, alias), ""
         for key, value in own.pairs():
             if key.text in TASK_SHAPE:
                 continue
             if self.may_write(key, alias):
-                written[key.text] = Bound(value, body.scope)
+                layered.append((key.text, Bound(value, body.scope)))
                 if alias.parameters.get(key.text, {}).get("deprecated"):
                     hint = alias.parameters[key.text].get("description", "")
                     self.report.warning(key, "deprecated", f"{quoted(key.text)} is deprecated", hint)
@@ -91,14 +104,23 @@ class _Reader:
                 hints += report_stray_key(key, alias.name, alias.task_keys, self.report, "unknown-parameter")
 
         fetch = partial(self.outputs.fetch, entry)
-        # `params` first, since the templates in the others may read them.
-        for name in sorted(written, key="params".__ne__) if "params" in written else written:
-            self.read_value(task, name, written[name], fetch)
+        written = dict(layered)
+        # Every layer of `params`, and first, since the templates in the others may read them.
+        for name, bound in layered if "params" in written else ():
+            if name == "params":
+                self.read_value(task, name, bound, fetch)
+        for name, bound in written.items():
+            if name != "params":
+                self.read_value(task, name, bound, fetch)
         self.read_role(entry, own, body.scope)
         broken = written if self.report.errors != errors else {}
         report_missing(alias, {*task.params, *broken}, hints, entry.key, self.report)
         if self.report.errors == errors:
-            particular = {name: value for name, value in task.params.items() if name in alias.parameters}
+            particular = {
+                name: value
+                for name, value in task.params.items()
+                if name in alias.parameters or (name in written and name not in TASK_KEYS)
+            }
             check_other_keywords(particular, entry.key, alias.schema, self.report, alias.name)
 
     def as_known(self, mapping: Mapping, alias: Alias) -> Mapping:
@@ -110,34 +132,34 @@ class _Reader:
             return not _is_off_limits(name, alias)
         fixed = (*alias.defaults.values, *alias.data.get("from_policy", ()), *alias.data.get("map", {}).values())
         is_taken = name in DAG_KEYS or any(name == other.partition(".")[0] for other in fixed if other)
-        return alias.is_open and name.isidentifier() and not is_forbidden(name) and not is_taken
+        is_slip = is_forbidden(name) or is_misspelled(name, {**TASK_KEYS, **TASK_SHAPE})
+        return alias.admits(name) and name.isidentifier() and not is_slip and not is_taken
 
     def read_value(self, task: Task, name: str, written: Bound, fetch: Fetch) -> None:
         alias, errors = task.alias, self.report.errors
-        for scalar in scalars_in(written.node):
-            if isinstance(scalars.untyped(scalar), str) and name not in TASK_KEYS:
-                check_as_written(scalar, name, self.report)
-        resolve = partial(self.context.references.resolved, scope=written.scope, fetch=fetch)
+        is_added = name == "params" and name not in alias.parameters
+        references = self.context.references
+        resolve = partial(references.resolved, scope=written.scope, fetch=fetch)
+        references.followed.clear()
         node = resolve(written.node)
-        if node and node is not written.node:
-            for scalar in scalars_in(node):
-                if scalar.source is not written.node.source:  # from a config file
-                    check_as_written(scalar, name, self.report)
+        for part in (written.node, *references.followed) if name not in TASK_KEYS or is_added else ():
+            for scalar in scalars_in(part):
+                check_as_written(scalar, name, self.report)
         if not node or self.report.errors != errors:
             return
 
         if name in alias.connections or name.endswith("conn_id"):
             schema = _TEXT  # whatever it says, policy decides
         else:
-            others = alias.schema.get("additionalProperties")
-            schema = alias.settable.get(name) or (
-                others if isinstance(others, dict) and name not in alias.settable else {}
-            )
+            schema = alias.schema_of(name)
+            if not schema:
+                refuse_yes_or_no(node, self.report)
             node = self.with_templates_checked(task, name, node, resolve)
         if node and self.report.errors == errors:
             value = convert(node, schema, self.report, quoted(name))
             if self.report.errors == errors:
-                task.params.set(name, value, "file", node)
+                # As in Airflow, params add to those of the defaults.
+                task.params.set(name, (task.params.get(name) or {}) | value if is_added else value, "file", node)
 
     def with_templates_checked(self, task: Task, name: str, node: Node, resolve: Any) -> Node | None:
         alias = task.alias
@@ -155,7 +177,7 @@ class _Reader:
         for scalar in scalars_in(node):
             if is_template(scalar.text):
                 params = None if self.run_params is None else {*self.run_params, *(task.params.get("params") or ())}
-                check_template(scalar, params, self.entries, self.context)
+                check_template(scalar, params, self.task_ids, self.context)
                 if renders is None and has_jinja(scalar.text):
                     task.presumed_templated[name] = scalar
         return node

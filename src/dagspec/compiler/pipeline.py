@@ -18,7 +18,7 @@ from dagspec.compiler.policy.forced import apply_size, force_parameters, force_s
 from dagspec.compiler.policy.hook import run_hook
 from dagspec.compiler.policy.other_dags import link_other_dags
 from dagspec.compiler.references import References, TooLarge
-from dagspec.compiler.run_params import read_run_params
+from dagspec.compiler.run_params import check_copies, read_run_params
 from dagspec.compiler.schedule import read_schedule
 from dagspec.project.layout import DagFile
 from dagspec.project.project import Project
@@ -70,6 +70,7 @@ def _compile(document: Node, context: Context) -> Dag | None:
     branches = find_branches(entries, report)
     dag.tasks = draw_edges(entries, report)
     name_branch_targets(branches)
+    check_copies(dag, context.references)
     if not dag.tasks and not report.errors:
         report.warning(document, "no-tasks", "every task of this DAG is left out, so its runs will do nothing")
 

@@ -5,14 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from dagspec.project.familiar import holds_shell, holds_sql
 from dagspec.source.diagnostics import Report, quoted
 from dagspec.source.nodes import Late, Mapping, Node, Scalar, Sequence
+from dagspec.source.scalars import boolean, untyped
 
 _JINJA = re.compile(r"\{\{(?:(?!\{\{).)*?\}\}|\{%(?:(?!\{%).)*?%\}", re.DOTALL)
-_CUT = re.compile(r"\s+#[^\s#]")
+_CUT = re.compile(r"\s+(#+\s?)")
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
-_SQL_COMMENT = re.compile(r"--")
-_SHELL_COMMENT = re.compile(r"(?<!\S)#")
+_SQL_COMMENT = re.compile(r"--|(?<!\S)(#|//)\s")  # the last two in BigQuery, MySQL and Snowflake
+_SHELL_COMMENT = re.compile(r"(?<!\S)#|\\$")  # a final backslash, too, needs its line break
 
 
 def scalars_in(node: Node) -> Iterator[Scalar]:
@@ -51,15 +53,33 @@ def check_as_written(node: Scalar, name: str, report: Report) -> None:
     lines = node.source.lines
     if node.end_line >= len(lines):
         return
-    if not node.style and node.text and (cut := _CUT.match(lines[node.end_line], node.end_column)):
-        at = node.source.at(node.end_line, cut.end() - 2, len(lines[node.end_line]) - cut.end() + 2)
-        hint = 'put the value in quotes; or, if this is a comment, put a space after the "#"'
-        report.warning(at, "cut-at-hash", 'YAML cuts the text at " #" and takes the rest as a comment', hint)
+    cut = None if node.style else _CUT.match(lines[node.end_line], node.end_column)
+    if cut and (not node.text or isinstance(untyped(node), str)):
+        at = node.source.at(node.end_line, cut.start(1), len(lines[node.end_line]) - cut.start(1))
+        message = 'YAML cuts the text at " #" and takes the rest as a comment'
+        open_quote = re.search("['\"]", _QUOTED.sub("", node.text))
+        if open_quote and open_quote[0] in lines[node.end_line][cut.end() :]:
+            report.error(at, "cut-at-hash", message, 'write the value on the lines under "|"')
+        elif not cut[1][-1].isspace() and cut.end() < len(lines[node.end_line]):
+            hint = 'put the value in quotes; or, if this is a comment, put a space after the "#"'
+            report.warning(at, "cut-at-hash", message, hint)
     if node.end_line > node.line and node.style != "|":
-        if "sql" in name or "query" in name:
+        if holds_sql(name):
             _check_folding(node, _SQL_COMMENT, report)
-        elif "command" in name or "script" in name:
+        elif holds_shell(name):
             _check_folding(node, _SHELL_COMMENT, report)
+
+
+def refuse_yes_or_no(node: Node, report: Report) -> None:
+    """For a parameter of unknown type, where the text "no" would count as true."""
+    if (
+        isinstance(node, Scalar)
+        and isinstance(untyped(node), str)
+        and not node.style
+        and boolean(node.text) is not None
+    ):
+        hint = f"write {str(boolean(node.text)).lower()}, or put it in quotes"
+        report.error(node, "wrong-type", f"{node.text} could be text, or could mean true or false", hint)
 
 
 def _check_folding(node: Scalar, comment: re.Pattern[str], report: Report) -> None:
@@ -71,14 +91,25 @@ def _check_folding(node: Scalar, comment: re.Pattern[str], report: Report) -> No
     else:
         lines[-1] = lines[-1][: node.end_column - len(node.style)]
         lines[0] = " " * (node.column + len(node.style)) + lines[0][node.column + len(node.style) :]
+    lines[:first] = [""] * first
+    # Quoted text is blanked out, line breaks aside. Matching comments too keeps a quote in one from opening a text.
+    blanked = re.sub(
+        rf"({_QUOTED.pattern})|(?:{comment.pattern}).*",
+        lambda part: re.sub(".", "_", part[0]) if part[1] else part[0],
+        "\n".join(lines),
+    ).split("\n")
     for number in range(first, len(lines) - 1):
         line, following = lines[number], lines[number + 1]
         # Under ">", a line that is indented further keeps its line breaks.
         folds = following.strip() and (indent is None or _indent(line) == _indent(following) == indent)
-        found = comment.search(_QUOTED.sub(lambda text: "_" * len(text[0]), line))
-        if folds and found and not comment.match(following.lstrip()):
+        found = comment.search(blanked[number])
+        is_yamls_own = found and found[0] == "\\" and node.style == '"'
+        if folds and found and not is_yamls_own and not comment.match(following.lstrip()):
             at = node.source.at(node.line + number, found.start(), len(line) - found.start())
-            message = "YAML joins these lines into one, so the next line becomes part of this comment"
+            harm = (
+                "this backslash escapes a space" if found[0] == "\\" else "the next line becomes part of this comment"
+            )
+            message = f"YAML joins these lines into one, so {harm}"
             report.error(
                 at, "folded-comment", message, 'write the text on the lines under "|", which keeps line breaks'
             )

@@ -9,7 +9,7 @@ from dagspec.compiler.context import Context
 from dagspec.compiler.hints import report_stray_key
 from dagspec.compiler.references import Bound, Scope
 from dagspec.project.alias import Alias
-from dagspec.project.definitions import BODY_KEYS, GROUP_SHAPE
+from dagspec.project.definitions import BODY_KEYS, GROUP_SHAPE, TASK_SHAPE
 from dagspec.source.diagnostics import Report, nearest, quoted
 from dagspec.source.keys import respelled
 from dagspec.source.nodes import Mapping, Node, Scalar, Sequence, is_null, moved
@@ -68,7 +68,8 @@ def with_current_names(body: Mapping, alias: Alias, report: Report) -> Mapping:
 def report_missing(alias: Alias, names: Collection[str], hints: str, at: Node, report: Report) -> None:
     """`hints` are those given for stray keys: a parameter that one of them names is misspelled, not missing."""
     for name in alias.schema.get("required", ()):
-        if name not in names and name not in alias.connections and f"mean {quoted(name)}" not in hints:
+        is_supplied = name in names or name in alias.connections or name in TASK_SHAPE
+        if not is_supplied and f"mean {quoted(name)}" not in hints:
             hint = alias.parameters.get(name, {}).get("description", "")
             report.error(at, "missing-parameter", f"{alias.name} needs {quoted(name)}", hint)
 

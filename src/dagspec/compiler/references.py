@@ -71,6 +71,7 @@ class References:
         self._values = self._characters = 0
         self._following: list[Node] = []
         self._is_platforms = False
+        self.followed: list[Node] = []  # what references have led to, as it was written
 
     def resolved(self, node: Node, scope: Scope, fetch: Fetch | None = None) -> Node | None:
         """`node` with every reference replaced. None if it is absent or broken; inside it, such values are dropped."""
@@ -118,7 +119,7 @@ class References:
             raise TooLarge(too_much())
 
     def _scalar(self, node: Scalar, scope: Scope, fetch: Fetch | None) -> Node | None:
-        if _whole_reference(node) is None:
+        if whole_reference(node) is None:
             return self._interpolated(node, scope, fetch)
         found = self.target(node, scope)
         if isinstance(found, Output):
@@ -135,6 +136,7 @@ class References:
             self.report.error(at, "invalid-reference", "this reference leads back to itself")
             return None
         self._following.append(found.node)
+        self.followed.append(found.node)
         try:
             # The platform's values are reported where the analyst used them.
             return self.resolved(
@@ -178,7 +180,7 @@ class References:
         return value.text
 
     def _follow(self, found: Bound | Output, at: Node, depth: int = 0) -> Bound | Output:
-        expression = _whole_reference(found.node) if isinstance(found, Bound) else None
+        expression = whole_reference(found.node) if isinstance(found, Bound) else None
         if expression is None:
             return found
         if depth > 4 * limits.GROUP_DEPTH:
@@ -246,7 +248,7 @@ class TooLarge(Exception):
 _TOO_EARLY = "a task's output is known only at run time, so it cannot be used here"
 
 
-def _whole_reference(node: Node) -> str | None:
+def whole_reference(node: Node) -> str | None:
     match = _REFERENCE.fullmatch(node.text.strip()) if isinstance(node, Scalar) and "${{" in node.text else None
     return match[1] if match and match[2] else None
 

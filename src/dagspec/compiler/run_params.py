@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from dagspec.compiler.model import Dag
+from dagspec.compiler.pitfalls import scalars_in
+from dagspec.compiler.references import References, TooLarge
 from dagspec.project.definitions import RUN_PARAM
 from dagspec.project.schemas import check_pattern
-from dagspec.source import scalars
+from dagspec.source import limits, scalars
 from dagspec.source.diagnostics import Problem, Report, quoted
 from dagspec.source.keys import respelled
-from dagspec.source.nodes import Mapping, Node
+from dagspec.source.nodes import Mapping, Node, Scalar
 from dagspec.source.typed import convert, types_of
+
+_LIKE_A_VERSION = re.compile(r"[1-9]\d*\.[1-9]\d*0")
 
 
 class TypedParam(dict[str, Any]):
@@ -24,11 +29,36 @@ def read_run_params(dag: Dag, report: Report) -> None:
     if not params or not origin or not isinstance(origin.node, Mapping):
         return
     for key, node in origin.node.pairs():
+        _check_is_clear(node, report)
         if isinstance(node, Mapping) and {name.lower() for name in node.values} & {"default", "type", "enum"}:
             try:
                 params[key.text] = _typed(key.text, respelled(node, RUN_PARAM["properties"], report), dag, report)
             except Problem as problem:
                 problem.report(report, node)
+
+
+def check_copies(dag: Dag, references: References) -> None:
+    written = dag.settings.written("params")
+    if not isinstance(written, Mapping):
+        return
+    if len(written.values) * len(dag.tasks) > limits.PARAMS_TIMES_TASKS:
+        message = f"a DAG's params times its tasks can be at most {limits.PARAMS_TIMES_TASKS:,}"
+        raise TooLarge(Problem("too-large", message, "put fixed values in a config file instead"), written)
+    texts = [scalar.text for scalar in scalars_in(written)]
+    references.spend(len(texts) * len(dag.tasks), sum(map(len, texts)) * len(dag.tasks))
+
+
+def _check_is_clear(param: Node, report: Report) -> None:
+    """With no type to go by, these two are often not what was meant."""
+    node = param.values.get("default") if isinstance(param, Mapping) and "type" not in param.values else param
+    if not isinstance(node, Scalar) or node.style:
+        return
+    if _LIKE_A_VERSION.fullmatch(node.text):
+        hint = "if it is text, put it in quotes; if not, drop the last zero"
+        report.warning(node, "wrong-type", f"{node.text} is read as the number {float(node.text)}", hint)
+    elif node.text in ("no", "No", "off", "Off"):
+        hint = "write false, or put it in quotes"
+        report.error(node, "wrong-type", f"{node.text} would be text, which a template takes as true", hint)
 
 
 def _typed(name: str, node: Mapping, dag: Dag, report: Report) -> TypedParam:

@@ -176,7 +176,7 @@ def _timing(written: str) -> dict[str, Any]:
         time = scalars.time_of_day(word)
         return {"crons": (f"{time.minute} {time.hour} * * *",)}
     if re.match(r"(every )?[\d.]+ ?[a-z]", word) and "*" not in word:
-        period = scalars.duration(word.removeprefix("every "))
+        period = scalars.duration(re.sub("(?i)^every ", "", text))
         if period < timedelta(seconds=1):
             raise Problem("invalid-schedule", "the period must be at least a second")
         return {"period": period}
@@ -197,6 +197,11 @@ def _check_cron(text: str) -> None:
             hint = 'write a cron like "0 3 * * *", a period like 15m, or "@daily"'
         message = f"{quoted(text)} is not a schedule: a cron has five fields (minute, hour, day, month, weekday)"
         raise Problem("invalid-schedule", message, hint)
+
+    for field, size, unit in zip(fields, (60, 24, 31), "mhd", strict=False):
+        if (step := re.search(r"/(\d{1,6})$", field)) and int(step[1]) > size:
+            message = f"{quoted(field)} does not mean every {step[1]}{unit}: a cron's count starts again after {size}"
+            raise Problem("invalid-schedule", message, f"write schedule: {step[1]}{unit}")
 
     from croniter import CroniterBadDateError, croniter
 

@@ -54,6 +54,14 @@ METHODS = (
     | frozenset("total_seconds in_days in_hours in_minutes in_months in_seconds in_weeks in_years".split())
 )
 
+# What some calls give, and take.
+RESULTS = {
+    **_all(TEXT, "ds_add ds_format strftime isoformat to_date_string"),
+    **_all(DATE, "add subtract start_of end_of in_timezone in_tz"),
+}
+ON_TEXT = {"ds_add": "ds_add(ds, -1)", "ds_format": "ds_format(ds, '%Y-%m-%d', '%Y%m%d')"}
+UNITS = ("years", "months", "weeks", "days", "hours", "minutes", "seconds", "milliseconds", "microseconds")
+
 FILTERS = frozenset(
     "abs batch capitalize center count d default dictsort e escape filesizeformat first float forceescape format "
     "groupby indent int items join last length list lower map max min random reject rejectattr replace reverse round "

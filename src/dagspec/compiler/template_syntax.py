@@ -15,6 +15,7 @@ from dagspec.source.diagnostics import Problem, quoted, suggest
 
 _JINJA = Environment(extensions=["jinja2.ext.do"])
 _EXPRESSION = re.compile(r"\{\{.*?(?:\}\}|\Z)", re.DOTALL)
+_SPANS = ("timedelta", "relativedelta")
 _VARIABLES = ("var.value", "var.json")
 _CALLED = ("ti.xcom_pull", "var.value.get", "var.json.get")
 _STEPS = {
@@ -29,6 +30,7 @@ class Finding(NamedTuple):
     name: str
     line: int  # of the text, from 0
     problem: Problem | None = None
+    repeats: int = 0  # how often `name` stands earlier on that line
 
 
 def analyse(text: str) -> list[Finding]:
@@ -40,7 +42,11 @@ def analyse(text: str) -> list[Finding]:
         line, done = line + text.count("\n", done, match.start()), match.start()
         for finding in _analyse(match[0]):
             if finding.problem:
-                return _analyse(text)  # the expression may only have been cut short, at a }} in quotes
+                whole = _analyse(text)  # the expression may only have been cut short, at a }} in quotes
+                if whole and whole[0].problem and whole[0].problem.code == "template-syntax":
+                    repeats = text.count("{{", text.rfind("\n", 0, done) + 1, done)
+                    return [whole[0]._replace(name="{{", line=line, repeats=repeats)]
+                return whole
             findings.append(finding._replace(line=line + finding.line))
     return findings
 
@@ -57,7 +63,7 @@ def _analyse(text: str) -> list[Finding]:
         return [Finding("problem", "{", error.lineno - 1, problem)]
     except (RecursionError, ValueError):
         return [Finding("problem", "{", 0, Problem("too-deep", "an expression here is too long or too deep"))]
-    return walker.findings
+    return [found for found in walker.findings if found.kind != "param" or found.name not in walker.optional_params]
 
 
 class _Walker:
@@ -75,6 +81,8 @@ class _Walker:
                 self.own_names.add(node.name)
         self.own_names -= allowed.GUARDED | allowed.FORBIDDEN
         self.may_be_missing: nodes.Node | None = None
+        self.optional_params: set[str] = set()
+        self.callee: nodes.Node | None = None
 
     def refuse(self, node: nodes.Node, name: str, code: str, message: str, hint: str = "") -> str:
         self.findings.append(Finding("problem", name, (node.lineno or 1) - 1, Problem(code, message, hint)))
@@ -115,8 +123,12 @@ class _Walker:
             self.unknown(node, node.name, f"Jinja has no test {quoted(node.name)}", _JINJA.tests)
         if isinstance(node, nodes.Filter | nodes.Test) and node.name in ("default", "d", "defined", "undefined"):
             self.may_be_missing = node.node
-        for child in node.iter_child_nodes():
-            self.value(child)
+        kinds = [self.value(child) for child in node.iter_child_nodes()]
+        needs_date = isinstance(node, nodes.Filter) and node.name.startswith(("ds", "ts")) and node.node
+        adds_to_text = isinstance(node, nodes.Add) and (_is_number(node.right) or _called(node.right) in _SPANS)
+        if (needs_date or adds_to_text or isinstance(node, nodes.Sub)) and kinds[0] == TEXT:
+            hint = "work on logical_date, which is a date; or write macros.ds_add(ds, -1)"
+            self.refuse(node, getattr(node, "name", "{"), "template-name", "this needs a date, but is given text", hint)
         return DATA
 
     def name(self, node: nodes.Name) -> str:
@@ -145,6 +157,7 @@ class _Walker:
         return self.refuse(node, path.rpartition(".")[2], "template-version", message, hint)
 
     def attribute(self, node: nodes.Getattr | nodes.Getitem, name: str) -> str:
+        is_called = node is self.callee
         owner = self.kind(node.node)
         path = f"{owner}.{name}"
         if name.startswith("_") and (isinstance(node, nodes.Getattr) or name.startswith("__") or owner != DATA):
@@ -159,6 +172,8 @@ class _Walker:
                     f"this is text, so it has no {quoted(name)}",
                     "logical_date is the date",
                 )
+            if name in known and name in allowed.METHODS and not is_called:
+                return self.refuse(node, name, "template-name", f"{name} is a method", f"write {name}()")
             return DATA if name in known else self.unknown(node, name, f"a {owner} has no {quoted(name)}", known)
         if owner == DATA:
             is_param = (
@@ -166,7 +181,9 @@ class _Walker:
             )
             if is_param and isinstance(node, nodes.Getattr) and hasattr(dict, name):
                 return self.refuse(node, name, "template-name", f"params.{name} is a method", f"write params['{name}']")
-            return self.mention("param", node, name) if is_param and node is not self.may_be_missing else DATA
+            if is_param and node is self.may_be_missing:
+                self.optional_params.add(name)
+            return self.mention("param", node, name) if is_param else DATA
         if path in allowed.PATHS:
             return allowed.PATHS[path]
         if path in _STEPS or path in _CALLED:
@@ -185,6 +202,7 @@ class _Walker:
             kind, is_listed = DATA, callee.attr in ("get", "items", "keys", "values")
         else:
             found = len(self.findings)
+            self.callee = callee
             kind = self.kind(callee)
             is_listed = any(finding.problem for finding in self.findings[found:]) or _is_listed(callee, self.own_names)
         if kind == "ti.xcom_pull":
@@ -200,9 +218,17 @@ class _Walker:
         elif not is_listed:
             name = getattr(callee, "attr", None) or getattr(callee, "name", "(")
             self.forbid(node, name, f"{name}()", suggest(name, allowed.METHODS))
-        for argument in node.iter_child_nodes(exclude=("node",)):
-            self.value(argument)
-        return DATA
+        kinds = [self.value(argument) for argument in node.iter_child_nodes(exclude=("node",))]
+        name = _called(node)
+        if name in allowed.ON_TEXT and (len(kinds) != allowed.ON_TEXT[name].count(",") + 1 or kinds[0] == DATE):
+            self.refuse(
+                node, name, "template-name", f"{name} cannot take this", f"write macros.{allowed.ON_TEXT[name]}"
+            )
+        for keyword in node.kwargs if name in ("add", "subtract", "timedelta") else ():
+            units = allowed.UNITS[2:] if name == "timedelta" else allowed.UNITS
+            if keyword.key not in units:
+                self.unknown(node, keyword.key, f"{name} has no {quoted(keyword.key)}", units)
+        return allowed.RESULTS.get(name, DATA)
 
     def xcom_pull(self, node: nodes.Call) -> None:
         if len(node.args) > 1 or node.dyn_args or node.dyn_kwargs:
@@ -230,10 +256,15 @@ class _Walker:
                 self.forbid(node, name, f"the filter {quoted(name)}")
             elif name not in allowed.FILTERS:
                 self.unknown(node, name, f"there is no filter {quoted(name)}", allowed.FILTERS)
-        given = node.node.name if isinstance(node.node, nodes.Name) else ""
-        if node.name.startswith(("ds", "ts")) and given not in self.own_names and allowed.NAMES.get(given) == TEXT:
-            message = f"{given} is text, and the filter {quoted(node.name)} needs a date"
-            self.refuse(node, node.name, "template-name", message, f"write logical_date | {node.name}")
+
+
+def _is_number(node: nodes.Node) -> bool:
+    return isinstance(node, nodes.Const) and isinstance(node.value, int | float)
+
+
+def _called(node: nodes.Node) -> str:
+    """The name of the method or macro that `node` calls, if any."""
+    return node.node.attr if isinstance(node, nodes.Call) and isinstance(node.node, nodes.Getattr) else ""
 
 
 def _is_listed(callee: nodes.Node, own_names: Collection[str]) -> bool:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from dagspec.compiler.context import Context
 from dagspec.compiler.template_names import DATA, NAMES
-from dagspec.source.diagnostics import quoted
+from dagspec.source.diagnostics import Report, quoted
 from dagspec.source.nodes import Scalar
 
 _OPENS_JINJA = re.compile(r"\{[{%#]")
@@ -20,17 +20,29 @@ def is_template(text: str) -> bool:
     return "{" in text and bool(_OPENS_JINJA.search(text))
 
 
-def check_template(node: Scalar, params: Collection[str] | None, task_ids: Collection[str], context: Context) -> None:
-    """`params` is None if they are unknown."""
+def _mentions(node: Scalar, report: Report) -> Iterator[tuple[str, str, int]]:
+    """Reports what is wrong in any DAG, and yields the names whose rightness depends on the DAG."""
     if not is_template(_BARE_DATE.sub(" ", node.text)):
         return
     from dagspec.compiler.template_syntax import analyse
 
+    for found in analyse(node.text):
+        if found.problem:
+            found.problem.report(report, node.find(found.name, found.line, found.repeats))
+        else:
+            yield found.kind, found.name, found.line
+
+
+def check_platform_template(node: Scalar, report: Report) -> None:
+    """The platform team may name any variable, but a running task sees the same names whoever wrote the template."""
+    list(_mentions(node, report))
+
+
+def check_template(node: Scalar, params: Collection[str] | None, task_ids: Collection[str], context: Context) -> None:
+    """`params` is None if they are unknown."""
     report, team = context.report, context.team
-    for kind, name, line, problem in analyse(node.text):
-        if problem:
-            problem.report(report, node.find(name, line))
-        elif kind == "param" and params is not None and name not in params:
+    for kind, name, line in _mentions(node, report):
+        if kind == "param" and params is not None and name not in params:
             hint = report.suggest(name, params) or f'declare it under "params", as in params: {{{name}: ...}}'
             report.error(node.find(name, line), "template-name", f"there is no param {quoted(name)}", hint)
         elif kind == "task" and name not in task_ids:

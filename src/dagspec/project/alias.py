@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from dagspec.project.definitions import TASK_KEYS, TASK_SHAPE
-from dagspec.source.keys import Schema
+from dagspec.project.definitions import POLICY_TASK_KEYS, TASK_KEYS, TASK_SHAPE
+from dagspec.project.familiar import completed, usual_extension
+from dagspec.source.diagnostics import Report
+from dagspec.source.keys import Schema, respelled
 from dagspec.source.nodes import Mapping
 
 _CONNECTION: Schema = {"type": "string", "minLength": 1, "description": "A connection. The team's policy sets it."}
@@ -40,6 +43,10 @@ class Alias:
     def is_open(self) -> bool:
         return self.schema.get("additionalProperties", False) is not False
 
+    def admits(self, name: str) -> bool:
+        """Whether the schema lets in a parameter that it does not name."""
+        return self.is_open or any(re.search(pattern, name) for pattern in self.schema.get("patternProperties", ()))
+
     @cached_property
     def defaults(self) -> Mapping:
         """`default_params`, over any `default` in a recipe's schema."""
@@ -47,7 +54,7 @@ class Alias:
         for key, described in self.node.child("schema").child("properties").pairs():
             if self.is_recipe and isinstance(described, Mapping) and "default" in described.values:
                 defaults.put(key, described.values["default"])
-        for key, value in self.node.child("default_params").pairs():
+        for key, value in respelled(self.node.child("default_params"), TASK_KEYS, Report()).pairs():
             defaults.put(key, value)
         return defaults
 
@@ -60,10 +67,11 @@ class Alias:
     @cached_property
     def parameters(self) -> dict[str, Schema]:
         """What an analyst may write for this alias in particular."""
-        own = {**dict.fromkeys(self.connections, _CONNECTION), **self.schema.get("properties", {})}
-        # dag-factory would read this one's text itself, and only its first unit.
-        own |= {name: {**own[name], "format": "duration"} for name in own if self.target(name) == "execution_delta"}
-        return {name: schema for name, schema in own.items() if name not in self.data.get("from_policy", ())}
+        own = dict.fromkeys(self.connections, _CONNECTION)
+        for part in (*self.schema.get("anyOf", ()), *self.schema.get("oneOf", ()), self.schema):
+            own |= {name: schema for name, schema in part.get("properties", {}).items() if name not in TASK_SHAPE}
+        fixed = self.data.get("from_policy", ())
+        return {name: completed(self.target(name), schema) for name, schema in own.items() if name not in fixed}
 
     @cached_property
     def settable(self) -> dict[str, Schema]:
@@ -88,6 +96,13 @@ class Alias:
             if "task-id" in (schema.get("format"), schema.get("items", {}).get("format"))
         ]
 
+    def schema_of(self, name: str) -> Schema:
+        """For any parameter, be it one that only an open schema, a default or policy lets in."""
+        schema = self.settable.get(name) or self.schema.get("properties", {}).get(name) or POLICY_TASK_KEYS.get(name)
+        others = self.schema.get("additionalProperties")
+        is_other = isinstance(others, dict) and name not in self.settable and name not in self.defaults.values
+        return schema or completed(self.target(name), others if is_other and others else {})
+
     def target(self, name: str) -> str | None:
         """The operator's name for a parameter; dots nest. None if it is dropped."""
         target: str | None = self.data.get("map", {}).get(name, name)
@@ -100,5 +115,5 @@ class Alias:
         return name in self.data["templated"] if "templated" in self.data else None
 
     def file_extension(self, name: str) -> str | None:
-        extension: str | None = self.data["files"].get(name) if "files" in self.data else ".sql"
-        return extension if name in self.parameters or name not in TASK_KEYS else None
+        extension: str | None = self.data["files"].get(name) if "files" in self.data else usual_extension(name)
+        return extension

@@ -233,7 +233,7 @@ TEAM_KEYS: dict[str, Schema] = {
     "prefix": _text("Begins each DAG id. Default: the name and an underscore.", pattern=_ID, maxLength=100),
     "role": _text("The Airflow role of the team. Default: the name.", maxLength=64),
     "role_id": _count("The role's id, which `dagspec sync` checks."),
-    "read_roles": {**_NAMES, "description": "Roles that may only look."},
+    "read_roles": _list(_text(maxLength=64), "Roles that may only look."),
     "allow": {**_NAMES, "description": "Aliases that run code and that the team may use."},
     "deny": {**_NAMES, "description": "Aliases that the team may not use."},
     "variables": {**_NAMES, "description": "Airflow Variables that templates may read, besides those with the prefix."},

@@ -151,7 +151,7 @@ def _check_consistency(alias: Alias, report: Report) -> None:
         report.error(alias.node, "invalid-alias", 'an alias needs either "module" or, as a recipe, "tasks"')
     if alias.is_open:
         return
-    known = {*alias.settable, *alias.defaults.values, *alias.data.get("from_policy", ())}
+    known = {*alias.task_keys, *alias.defaults.values, *alias.data.get("from_policy", ())}
     named = [
         *(key for section in ("map", "files") for key in alias.node.child(section).keys.values()),
         *alias.node.child("renamed").values.values(),

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
+
+Result = TypeVar("Result")
 
 TEAMS_FILE = "teams.yaml"
 
@@ -27,6 +31,16 @@ def find_root(start: Path, given: str | os.PathLike[str] | None = None) -> Path:
         if not any(folder.is_relative_to(outer / "dags") for outer in found):
             return folder
     raise NoProject(f"there is no {TEAMS_FILE} in {start} or above it")
+
+
+def with_steady_policy(root: Path, work: Callable[[], Result]) -> Result:
+    """Works again if teams.yaml changed meanwhile: it may have been half written, or be another checkout's."""
+    for _ in range(3):
+        policy = (root / TEAMS_FILE).read_bytes()
+        result = work()
+        if (root / TEAMS_FILE).read_bytes() == policy:
+            return result
+    raise NoProject(f"{TEAMS_FILE} keeps changing")
 
 
 def _roots_above(start: Path) -> list[Path]:

@@ -98,9 +98,16 @@ def _check_keywords(schema: Schema, node: Mapping, report: Report) -> None:
 def _fault_in(keyword: str, rule: Any) -> tuple[str, str] | None:
     from jsonschema import Draft202012Validator, SchemaError
 
-    known = {*Draft202012Validator.VALIDATORS, *WALKED, "then", "else", "minContains", "maxContains", "writeOnly"}
+    known = {*Draft202012Validator.VALIDATORS, *WALKED, "then", "else", "minContains", "maxContains"}
+    known |= {"readOnly", "writeOnly", "contentMediaType", "contentEncoding", "markdownDescription"}
     if keyword not in known:
         return f"JSON Schema has no keyword {quoted(keyword)}", suggest(keyword, known)
+    if keyword == "patternProperties" and isinstance(rule, dict):
+        try:
+            for pattern in rule:
+                check_pattern(pattern)
+        except Problem as problem:
+            return problem.message, ""
     if "'$ref'" in repr(rule):
         return f'"$ref" cannot be used inside {quoted(keyword)}', "write the schema out there"
     try:

@@ -15,7 +15,7 @@ from dagspec.project.schemas import check_pattern
 from dagspec.source import scalars
 from dagspec.source.diagnostics import Problem, Report, quoted, suggest
 from dagspec.source.keys import expect_mapping, respelled
-from dagspec.source.nodes import Mapping, Node, Sequence, as_list, merged
+from dagspec.source.nodes import Mapping, Sequence, as_list, merged
 from dagspec.source.reader import read_yaml
 from dagspec.source.typed import convert
 
@@ -149,6 +149,10 @@ class Teams:
             if key.text not in self.environments:
                 hint = suggest(key.text, self.environments) or 'list it under "environments", at the top'
                 report.error(key, "unknown-environment", f"no environment is named {quoted(key.text)}", hint)
+        for pool in entry.child("pools").keys.values():
+            if (owner := self.owner_of(pool.text)) not in (None, name):
+                message = f"the team {owner} could use this pool too, since it begins with that team's prefix"
+                report.error(pool, "prefix-overlap", message, "rename the pool")
         if team.role.lower() in ("public", "viewer"):
             message = (
                 f"{quoted(team.role)} is one of Airflow's own roles, and all who have it could run this team's DAGs"
@@ -174,10 +178,11 @@ class Teams:
 
 def _over(base: Mapping, layer: Mapping) -> Mapping:
     result = merged(base.without(*(name for name in _REPLACED if name in layer.values)), layer)
-    for name in _ADDED_TO_DEFAULTS:
-        if name in base.values and name in layer.values:
-            own: Node = layer.values[name]
-            result.values[name] = Sequence(own.source, own.line, own.column, as_list(own) + as_list(base.values[name]))
+    for name in layer.values.keys() & _ADDED_TO_DEFAULTS:
+        own = layer.values[name]
+        # The first connection rule that fits wins: the upper layer's, and within it those narrowed to some aliases.
+        items = sorted(as_list(own), key=lambda item: not (isinstance(item, Mapping) and "aliases" in item.values))
+        result.values[name] = Sequence(own.source, own.line, own.column, items + as_list(base.values.get(name)))
     return result
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Hashable
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 from dagspec.compiler.emit import emit
 from dagspec.compiler.model import Dag, Task
@@ -15,6 +16,7 @@ from dagspec.runtime.alerts import missing_provider
 from dagspec.runtime.builder import Builder
 from dagspec.runtime.compat import DAG, serialize
 from dagspec.runtime.origin import ORIGINS, Origin
+from dagspec.runtime.signature import parameters
 from dagspec.source.diagnostics import Diagnostic, Report, quoted
 from dagspec.source.nodes import Source
 
@@ -73,6 +75,7 @@ def build(project: Project, compiled: Compiled, trials: Trials | None) -> Built:
         dag = builder.make_dag()
         for task in model.tasks.values():
             _check_templated(task, dag, report)
+            _check_connections(task, builder.config["tasks"][task.id], dag, report)
         if trials:
             trials.run(model, dag)
     except (Exception, SystemExit) as error:
@@ -94,6 +97,24 @@ def _check_templated(task: Task, dag: DAG, report: Report) -> None:
         if target and name in task.params and target.partition(".")[0] not in rendered:
             hint = f"{task.alias.name} renders only: {', '.join(rendered) or 'nothing'}"
             report.error(node, "not-templated", f"Jinja is not rendered in {quoted(name)}", hint)
+
+
+def _check_connections(task: Task, config: dict[str, Any], dag: DAG, report: Report) -> None:
+    for name, default in _default_connections(dag.task_dict[task.id].operator_class).items():
+        if name not in config:
+            message = f"{task.alias.name} would fall back on Airflow's connection {quoted(default)}"
+            hint = f"the platform team must add connections: [{name}] to the alias"
+            report.error(task.node, "no-connection", message, hint)
+
+
+@cache
+def _default_connections(operator: type) -> dict[str, str]:
+    """Those of Airflow's own `*_default` connections that the class uses unless told otherwise."""
+    return {
+        name: parameter.default
+        for name, parameter in parameters(operator).items()
+        if name.endswith("conn_id") and str(parameter.default).endswith("_default")
+    }
 
 
 def _report_failure(error: BaseException, model: Dag, task: Task | None, report: Report) -> None:

@@ -20,7 +20,7 @@ from airflow.sdk.importers import (
 
 from dagspec.project.layout import is_dag_file, is_yaml, walk
 from dagspec.project.project import Project
-from dagspec.project.root import TEAMS_FILE, NoProject, find_root
+from dagspec.project.root import TEAMS_FILE, NoProject, find_root, with_steady_policy
 from dagspec.runtime.build import Trials, build_file
 from dagspec.runtime.compat import get_parsing_context
 from dagspec.runtime.placeholder import error_text, placeholder
@@ -64,43 +64,23 @@ class Importer(AbstractDagImporter):
                     yield FilesystemDagDefinition(scope / (folder / relative).relative_to(real))
 
     def import_definition(self, definition: Any, bundle: Any) -> DagImportResult:
-        result = DagImportResult(definition=definition)
         if self.team:
             # Airflow has just put the bundle there, where a team's module could pass for the hook or a library.
             sys.path[:] = [entry for entry in sys.path if entry != str(bundle.path)]
         try:
-            self._import(Path(os.path.abspath(definition.path)), Path(os.path.abspath(bundle.path)), result)
+            path, scope = Path(os.path.abspath(definition.path)), Path(os.path.abspath(bundle.path))
+            scope = scope if scope.is_dir() else scope.parent
+            real = scope.resolve()
+            path = real / path.relative_to(scope) if path.is_relative_to(scope) else path
+            root, elsewhere = self._root(real), {self.team: real} if self.team else None
+            return with_steady_policy(root, lambda: _import(definition, path, Project(root, elsewhere)))
         except Exception as error:  # one that escaped would leave no import error, only a line in a log
-            result.errors.append(DagImportError(repr(definition), str(error)))
-        return result
+            return DagImportResult(definition, errors=[DagImportError(repr(definition), str(error))])
 
     def get_source_code(self, definition: Any, dag_id: str | None = None) -> DagSourceCode:
         # A link may lead to a file that the team must not see.
         source = None if definition.path.is_symlink() else read_source(definition.path, "", Report())
         return DagSourceCode(source.text if source else "# This file is a link, or is not text.\n", "yaml")
-
-    def _import(self, path: Path, bundle: Path, result: DagImportResult) -> None:
-        scope = bundle if bundle.is_dir() else bundle.parent
-        real = scope.resolve()
-        project = Project(self._root(real), {self.team: real} if self.team else None)
-        real_path = real / path.relative_to(scope) if path.is_relative_to(scope) else path
-        if project.teams.problems.errors:
-            raise NoProject(error_text(project.teams.problems.diagnostics))
-        if not project.folder_at(real_path):
-            raise NoProject(f"this file is in no team's folder: {TEAMS_FILE} does not list its team")
-        file = project.dag_file_at(real_path)
-        if not file:
-            return
-        dag, diagnostics = build_file(project, file, None if get_parsing_context().dag_id else Trials())
-        if dag:
-            result.dags.append(dag)
-            if diagnostics:
-                result.warnings.append(DagImportWarning(str(path), "\n\n".join(map(str, diagnostics)), "dagspec:check"))
-            return
-        result.errors.append(DagImportError(str(path), error_text(diagnostics)))
-        # Airflow shows an import error only to those who may see a DAG of that file.
-        if team := project.teams.get(file.folder.team, Report()):
-            result.dags.append(placeholder(file.dag_id, team, diagnostics))
 
     def _team_folders(self, bundle: Path) -> list[Path]:
         if self.team:
@@ -125,6 +105,28 @@ class Importer(AbstractDagImporter):
             if self.root or self.team or len(inside) != 1 or any(bundle.glob("load_*.py")):
                 raise
             return inside[0]
+
+
+def _import(definition: Any, path: Path, project: Project) -> DagImportResult:
+    if project.teams.problems.errors:
+        raise NoProject(error_text(project.teams.problems.diagnostics))
+    if not project.folder_at(path):
+        raise NoProject(f"this file is in no team's folder: {TEAMS_FILE} does not list its team")
+    result, file = DagImportResult(definition), project.dag_file_at(path)
+    if not file:
+        return result
+    dag, diagnostics = build_file(project, file, None if get_parsing_context().dag_id else Trials())
+    if dag:
+        result.dags.append(dag)
+        if diagnostics:
+            text = "\n\n".join(map(str, diagnostics))
+            result.warnings.append(DagImportWarning(repr(definition), text, "dagspec:check"))
+        return result
+    result.errors.append(DagImportError(repr(definition), error_text(diagnostics)))
+    # Airflow shows an import error only to those who may see a DAG of that file.
+    if team := project.teams.get(file.folder.team, Report()):
+        result.dags.append(placeholder(file.dag_id, team, diagnostics))
+    return result
 
 
 def _teams_with_bundles() -> set[str | None]:

@@ -14,7 +14,7 @@ from airflow.configuration import conf
 
 from dagspec.project.layout import TeamFolder
 from dagspec.project.project import Project
-from dagspec.project.root import TEAMS_FILE, find_root
+from dagspec.project.root import find_root, with_steady_policy
 from dagspec.runtime.build import Trials, build_file
 from dagspec.runtime.compat import AIRFLOW, DAG, get_parsing_context
 from dagspec.runtime.placeholder import error_text, placeholder
@@ -22,7 +22,6 @@ from dagspec.source.diagnostics import Report, quoted, suggest
 
 log = logging.getLogger(__name__)
 
-_ATTEMPTS = 3
 _IMPORTERS = ("dagspec.Importer", "dagspec.runtime.importer.Importer")
 
 
@@ -34,16 +33,10 @@ def load(namespace: dict[str, Any], team: str | None = None, root: str | os.Path
     """Puts the DAGs of `team`, or of every team, into `namespace`, which is the loader's `globals()`."""
     if _importer_serves(team):
         return
-    root = find_root(Path(namespace.get("__file__", "load.py")).parent, root)
-    for _ in range(_ATTEMPTS):
-        policy = (root / TEAMS_FILE).read_bytes()
-        with _no_collection():
-            dags = list(_dags(Project(root), team))
-        # If a checkout was swapped meanwhile, new files may have met the old policy.
-        if (root / TEAMS_FILE).read_bytes() == policy:
-            namespace.update((f"dag:{dag.dag_id}", dag) for dag in dags)
-            return
-    raise BrokenPolicy(f"{TEAMS_FILE} kept changing while the DAGs were built")
+    found = find_root(Path(namespace.get("__file__", "load.py")).parent, root)
+    with _no_collection():
+        dags = with_steady_policy(found, lambda: list(_dags(Project(found), team)))
+    namespace.update((f"dag:{dag.dag_id}", dag) for dag in dags)
 
 
 @contextmanager

@@ -50,14 +50,17 @@ class Scalar(Node):
             return self.source, range(self.line + line + 1, self.line + line + 2)
         return self.source, range(self.line, self.end_line + 1)
 
-    def find(self, needle: str, line: int) -> Scalar:
-        """The position of `needle`, which is on the given line of the text."""
+    def find(self, needle: str, line: int, skip: int = 0) -> Scalar:
+        """The position of `needle`, which is on the given line of the text, after `skip` others like it."""
         source, numbers = self.place_of(line)
+        pattern = re.compile((r"(?<!\w)" if needle[:1].isalnum() else "") + re.escape(needle))
         for number in numbers:
             start = self.column if source is self.source and number == self.line else 0
             text = source.lines[number] if number < len(source.lines) else ""
-            if needle and (match := re.compile(rf"(?<!\w){re.escape(needle)}").search(text, start)):
-                return source.at(number, match.start(), len(needle))
+            for match in pattern.finditer(text, start):
+                if not skip:
+                    return source.at(number, match.start(), len(needle))
+                skip -= 1
         on_own_line = source is self.source and numbers.start == self.line
         return self if on_own_line else source.at(min(numbers.start, len(source.lines) - 1))
 

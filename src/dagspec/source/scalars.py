@@ -72,6 +72,10 @@ def number(text: str) -> int | float | None:
 def duration(text: str) -> timedelta:
     rest = text.strip().lower()
     seconds = number(rest)
+    if re.search(r"\d ?M\b", text):
+        raise Problem(
+            "invalid-duration", f"{quoted(text)} could mean minutes or months", "write m for minutes, or count days"
+        )
     if seconds is None and rest and not _DURATION_PART.sub("", rest):
         parts = _DURATION_PART.findall(rest)
         if all(unit in _UNITS for _, unit in parts):

@@ -41,9 +41,9 @@ def _check_schedule(dag: Dag, rules: dict[str, Any], context: Context) -> None:
 
 def _check(values: Values, name: str, rules: dict[str, Any], owner: Node, context: Context) -> None:
     value, written, report = values.get(name), values.written(name), context.report
-    if value is None or value == []:
+    if value is None or value == [] or (name.endswith("timeout") and not value):
         # Switching off a timeout would be the easy way round its maximum.
-        if rules.get("required") or (written and value is None and "max" in rules and name in values):
+        if rules.get("required") or (written and "max" in rules):
             report.error(written or owner, "over-limit", f"this team must set {quoted(name)}", _WHO)
         return
     if not written:
@@ -56,7 +56,8 @@ def _check(values: Values, name: str, rules: dict[str, Any], owner: Node, contex
     for item in value if isinstance(value, list) else [value]:
         text = str(item).lower() if isinstance(item, bool) else str(item)
         if name == "pool" and allowed is not None:
-            allowed = [*allowed, "default_pool", *context.team.data.get("pools", ())]
+            given = [context.team.data.get(layer, {}).get("pool") for layer in ("default_args", "force")]
+            allowed = [*allowed, "default_pool", *context.team.data.get("pools", ()), *filter(None, given)]
             allowed += [text] if text.startswith(context.team.prefix) else []
         if allowed is not None and text not in allowed:
             message = f"the team {context.team.name} may not use the {name.removesuffix('s')} {quoted(text)}"

@@ -66,15 +66,11 @@ def _rule(field: str, alias: Alias, team: Team) -> tuple[dict[str, Any], Node] |
     names = {field, *(old for old, new in alias.data.get("renamed", {}).items() if new == field)}
     # A rule may also name the operator's own field, unless that is the `conn_id` that so many have.
     names |= {alias.target(field)} - {"conn_id"}
-    general = None
     for rule, node in zip(team.data.get("conns", ()), as_list(team.node.values.get("conns")), strict=True):
-        if names.isdisjoint(rule["replace_fields"]):
-            continue
-        if plain_name(alias.name) in map(plain_name, rule.get("aliases", ())):
+        applies = "aliases" not in rule or plain_name(alias.name) in map(plain_name, rule["aliases"])
+        if applies and not names.isdisjoint(rule["replace_fields"]):
             return rule, node
-        if not general and "aliases" not in rule:
-            general = rule, node
-    return general
+    return None
 
 
 def _resolved(conn_id: str, field: str, rule: Node, alias: Alias, context: Context) -> Any:
