@@ -8,7 +8,8 @@ from tests.support.pipelines import manual_project
 from tests.support.servers import postgres
 
 DATES = "catchup: true\nstart_date: 2026-03-28\nend_date: 2026-03-29 12:00\nmax_active_runs: 1\n"
-SOON = "default_args: {poke_interval: 3}\n"
+# Airflow 3.4 fails a sensor that is rescheduled before its process has ended, so these hold their workers.
+SOON = "default_args: {mode: poke, poke_interval: 1}\n"
 # Each is due at 04:30 UTC: before the report's 06:00 in Berlin on the 28th, and after it on the 29th.
 CLOSING = """\
 schedule_interval: "30 4 * * *"
@@ -23,13 +24,18 @@ timezone: Europe/Berlin
 catchup: true
 start_date: 2026-03-27
 end_date: 2026-03-28 12:00
-tasks: {wait: {operator: WaitForDag, dag: closing, poke_interval: 3}}
+tasks: {wait: {operator: WaitForDag, dag: closing, mode: poke, poke_interval: 1}}
 """
 AFTER_ASSET = """\
 schedule: "@once"
 start_date: 2026-03-28
-tasks: {wait: {operator: WaitForDag, dag: order_count, poke_interval: 3}}
+tasks: {wait: {operator: WaitForDag, dag: order_count, mode: poke, poke_interval: 1}}
 """
+ON_ASSETS = {
+    "either": "schedule: {assets: {any: [fin_orders, fin_never]}}",
+    "both": "schedule: {assets: [fin_orders, fin_never]}",
+    "also_timed": "schedule: {assets: [fin_orders], cron: '@yearly'}",
+}
 
 
 @pytest.mark.parametrize("version", ["2.11.2", "3.4.1"])
@@ -38,6 +44,7 @@ def test_scheduled_runs_wait_for_the_right_ones(tmp_path, version):
     dags = {name: (manual / f"dags/finances/{name}.yaml").read_text() for name in ("orders", "order_count", "report")}
     dags |= {"orders": DATES + dags["orders"], "report": DATES + SOON + dags["report"]}
     dags |= {"closing": CLOSING, "audit": AUDIT, "after_asset": AFTER_ASSET}
+    dags |= {name: f"{text}\ntasks: {{a: {{operator: EmptyOperator}}}}" for name, text in ON_ASSETS.items()}
     files = {f"dags/finances/{name}.yaml": text for name, text in dags.items()}
     root = write_project(tmp_path / "project", {**files, "teams.yaml": (manual / "teams.yaml").read_text()})
 
@@ -47,16 +54,22 @@ def test_scheduled_runs_wait_for_the_right_ones(tmp_path, version):
             create table order_counts (n int);
             create table reports (day text, orders_day text);
         """)
-        # On SQLite, Airflow 2 starts a new interpreter for each look that a sensor takes.
+        # On SQLite, Airflow 2 runs one task at a time.
         database = server.create("airflow") if version.startswith("2") else None
-        connections = {"dwh_finances": server.uri()}
-        airflow = Live(root, tmp_path / "home", VENVS[version], database=database, connections=connections).prepare()
+        options = {"connections": {"dwh_finances": server.uri()}, "env": {"AIRFLOW__CORE__PARALLELISM": "5"}}
+        airflow = Live(root, tmp_path / "home", VENVS[version], database=database, **options).prepare()
         if version.startswith("2"):
             airflow.airflow("roles", "create", "finances")
         with airflow.start():
             for dag_id, count in {"fin_report": 2, "fin_audit": 2, "fin_after_asset": 1}.items():
                 airflow.wait(lambda d=dag_id, n=count: [*airflow.runs(d).values()] == ["success"] * n, dag_id, 240)
             airflow.wait(lambda: (2,) in server.query("select n from order_counts"), "the count of both days")
+
+            def causes(dag_id):
+                return {"time" if run_id.startswith("scheduled") else "asset" for run_id in airflow.runs(dag_id)}
+
+            expected = {"fin_either": {"asset"}, "fin_both": set(), "fin_also_timed": {"asset", "time"}}
+            airflow.wait(lambda: {dag_id: causes(dag_id) for dag_id in expected} == expected, f"runs by {expected}")
 
             def logs(dag_id):
                 return [airflow.task_log(dag_id, run_id) for run_id in airflow.runs(dag_id)]
