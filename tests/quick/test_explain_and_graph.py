@@ -3,8 +3,8 @@ from textwrap import dedent
 
 import pytest
 
-from dagspec.cli.drawing import Box, mermaid
 from dagspec.cli.main import main
+from dagspec.cli.output.drawing import Box, mermaid
 from tests.support.project import REPOSITORY, TEAMS
 
 STEP = "\nsteps: [empty_operator]"

@@ -7,7 +7,7 @@ import pytest
 import yaml
 from jsonschema import Draft7Validator
 
-from dagspec.project import starter
+from dagspec.project.scaffold import starter
 from tests.support.editor_cases import REFUSED, accepted_files
 from tests.support.git import commit_all, git
 from tests.support.project import REPOSITORY, TEAMS, Sandbox
@@ -74,7 +74,7 @@ def test_init_refuses_before_it_writes(empty, options):
     ],
 )
 def test_dagspec_is_never_required_by_its_bare_name(monkeypatch, record, line):
-    monkeypatch.setattr(metadata.PathDistribution, "read_text", lambda self, name: json.dumps(record))
+    monkeypatch.setattr(type(metadata.distribution("dagspec")), "read_text", lambda self, name: json.dumps(record))
     lines = starter.requirements(starter.installed_from())["requirements.txt"].decode().splitlines()
     assert [each for each in lines if not each.startswith("#")] == ([line] if line else [])
 

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from dagspec.cli.common import add_team_option, counted, dag_files_under, locate, open_project
-from dagspec.cli.reporters import REPORTERS
+from dagspec.cli.output.reporters import REPORTERS
 from dagspec.compiler.across_dags import Outline, check_across
 from dagspec.compiler.pipeline import Compiled, compile_file
 from dagspec.compiler.project_rules import check_other_file, check_outside_teams, check_platform

@@ -9,11 +9,11 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from dagspec.cli.common import UsageError, add_team_option, open_project
-from dagspec.cli.diff_report import DiffReport
-from dagspec.cli.text import show
-from dagspec.compiler.changes import compare
+from dagspec.cli.output.diff_report import DiffReport
+from dagspec.cli.output.text import show
 from dagspec.compiler.project_rules import check_outside_teams
-from dagspec.compiler.snapshot import Snapshot, snapshot, snapshot_of_copy
+from dagspec.compiler.review.changes import compare
+from dagspec.compiler.review.snapshot import Snapshot, snapshot, snapshot_of_copy
 from dagspec.project.history import GitError, export
 from dagspec.project.project import Project
 from dagspec.source.diagnostics import Report

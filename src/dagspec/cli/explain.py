@@ -9,9 +9,9 @@ from itertools import islice
 from zoneinfo import ZoneInfo
 
 from dagspec.cli.common import UsageError, add_team_option, compile_one, open_project
-from dagspec.cli.text import show, some, table
+from dagspec.cli.output.text import show, some, table
 from dagspec.compiler.model import Dag, Task, Values
-from dagspec.compiler.wording import spell_schedule, spell_value
+from dagspec.compiler.review.wording import spell_schedule, spell_value
 from dagspec.source.diagnostics import Problem, quoted, suggest
 from dagspec.source.scalars import date_time
 

@@ -17,13 +17,13 @@ from dagspec.cli.common import (
     print_diagnostics,
     select_files,
 )
-from dagspec.cli.drawing import Arrow, Box, depth_first, lanes, mermaid, task_box
-from dagspec.cli.text import show, some, table
+from dagspec.cli.output.drawing import Arrow, Box, depth_first, lanes, mermaid, task_box
+from dagspec.cli.output.text import show, some, table
 from dagspec.compiler.across_dags import Outline
-from dagspec.compiler.links import READS, UPDATES, WAITS, Relation, relations, touching
 from dagspec.compiler.model import Dag, Task
 from dagspec.compiler.pipeline import compile_file
-from dagspec.compiler.wording import spell_schedule
+from dagspec.compiler.review.links import READS, UPDATES, WAITS, Relation, relations, touching
+from dagspec.compiler.review.wording import spell_schedule
 from dagspec.project.project import Project
 from dagspec.source.diagnostics import Report
 

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from dagspec.cli.common import UsageError, counted
 from dagspec.cli.new import add_local_connection, refresh, teams_with
-from dagspec.cli.text import show
-from dagspec.project import edits, starter
+from dagspec.cli.output.text import show
 from dagspec.project.history import GitError, top_of
-from dagspec.project.new_team import connection_of
 from dagspec.project.root import TEAMS_FILE
+from dagspec.project.scaffold import edits, starter
+from dagspec.project.scaffold.new_team import connection_of
 from dagspec.source.diagnostics import quoted
 
 _NO_OWNER = "@your-org/platform"

@@ -10,12 +10,12 @@ from functools import partial
 from pathlib import Path
 
 from dagspec.cli.common import add_team_option, counted, open_project, print_diagnostics
-from dagspec.cli.text import show
-from dagspec.compiler.editor_schemas import alias_schema, dag_schema, teams_schema
-from dagspec.project import edits
+from dagspec.cli.output.text import show
+from dagspec.compiler.editor.schemas import alias_schema, dag_schema, teams_schema
 from dagspec.project.layout import CONFIGS
 from dagspec.project.project import Project
 from dagspec.project.root import TEAMS_FILE
+from dagspec.project.scaffold import edits
 from dagspec.source.diagnostics import Report
 from dagspec.source.keys import Schema
 

@@ -6,13 +6,14 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
+from dagspec.compiler.alias_use import choose_alias
 from dagspec.compiler.context import Context
 from dagspec.compiler.document import is_valid_id
 from dagspec.compiler.entries import Entries, Entry
 from dagspec.compiler.fan_out import copies, with_item
 from dagspec.compiler.hints import report_stray_key
 from dagspec.compiler.model import Group, Task
-from dagspec.compiler.recipes import call_recipe, choose_alias
+from dagspec.compiler.recipes import call_recipe
 from dagspec.compiler.references import Bound, Output, Scope, TooLarge, whole_reference
 from dagspec.compiler.steps import chain, read_steps
 from dagspec.project.definitions import GROUP_SHAPE, TASK_SHAPE

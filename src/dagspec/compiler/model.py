@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from dagspec.compiler.schedule import Schedule
 from dagspec.project.alias import Alias
 from dagspec.project.layout import DagFile
 from dagspec.project.teams import Team
 from dagspec.source.nodes import Node
-
-if TYPE_CHECKING:
-    from dagspec.compiler.schedule import Schedule
 
 Layer = Literal["alias", "team default", "file", "size", "hook", "forced"]
 

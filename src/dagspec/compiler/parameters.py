@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from dagspec.compiler.alias_use import report_missing, with_current_names
 from dagspec.compiler.context import Context
 from dagspec.compiler.entries import Entries, Entry
 from dagspec.compiler.files import with_files
@@ -21,9 +22,8 @@ from dagspec.compiler.pitfalls import (
     refuse_yes_or_no,
     scalars_in,
 )
-from dagspec.compiler.recipes import report_missing, with_current_names
 from dagspec.compiler.references import Bound, Fetch, Scope
-from dagspec.compiler.templates import check_platform_template, check_template, is_template
+from dagspec.compiler.templates.check import check_platform_template, check_template, is_template
 from dagspec.project.alias import Alias
 from dagspec.project.definitions import DAG_KEYS, TASK_KEYS, TASK_SHAPE
 from dagspec.project.teams import Team

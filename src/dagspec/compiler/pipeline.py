@@ -19,7 +19,7 @@ from dagspec.compiler.policy.hook import run_hook
 from dagspec.compiler.policy.other_dags import link_other_dags
 from dagspec.compiler.references import References, TooLarge
 from dagspec.compiler.run_params import check_copies, read_run_params
-from dagspec.compiler.schedule import read_schedule
+from dagspec.compiler.schedule_keys import read_schedule
 from dagspec.project.layout import DagFile
 from dagspec.project.project import Project
 from dagspec.source.diagnostics import Diagnostic, Problem, Report

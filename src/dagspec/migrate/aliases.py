@@ -64,7 +64,7 @@ def _from_class(class_path: str, name: str) -> str | None:
     if not _is_installed(class_path):
         return None
     with contextlib.redirect_stdout(sys.stderr):  # Airflow logs there
-        from dagspec.runtime.draft import draft_alias
+        from dagspec.runtime.aliases.draft import draft_alias
         from dagspec.runtime.signature import UnusableClass, operator_class
 
         try:

@@ -8,7 +8,7 @@ from datetime import date, datetime, time, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from dagspec.compiler.schedule import zone_named
+from dagspec.compiler.schedule_keys import zone_named
 from dagspec.migrate import assets
 from dagspec.migrate.notes import Lost
 from dagspec.migrate.old_dags import OldDag

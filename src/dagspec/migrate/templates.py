@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from dagspec.compiler.template_names import REPLACED
-from dagspec.compiler.templates import is_template
+from dagspec.compiler.templates.check import is_template
+from dagspec.compiler.templates.names import REPLACED
 from dagspec.migrate.notes import Notes
 from dagspec.source.diagnostics import Problem
 from dagspec.source.scalars import duration, in_seconds

@@ -6,7 +6,7 @@ from airflow.plugins_manager import AirflowPlugin
 # Imported here once, and not again in every fork.
 import dagspec.compiler.emit
 import dagspec.compiler.pipeline
-import dagspec.compiler.template_syntax  # noqa: F401
+import dagspec.compiler.templates.syntax  # noqa: F401
 
 
 def _timetables() -> list[type]:

@@ -14,7 +14,7 @@ from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
 from jinja2.utils import missing
 
-from dagspec.compiler.template_names import DATE, NAMES, VISIBLE
+from dagspec.compiler.templates.names import DATE, NAMES, VISIBLE
 
 ENVIRONMENT = {"extensions": ["jinja2.ext.do", f"{__name__}.Governed"]}
 ZONE_MACRO = "dagspec_ds_timezone"

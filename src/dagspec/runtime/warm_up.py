@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from importlib import import_module
 
 from dagspec.compiler.model import Call
-from dagspec.compiler.template_syntax import analyse
+from dagspec.compiler.templates.syntax import analyse
 from dagspec.runtime.builder import Builder
 from dagspec.runtime.compat import serialize
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from dagspec.cli.aliases import reference
 from dagspec.cli.aliases.usage import dags_by_alias
 from dagspec.cli.common import UsageError, counted, open_project, print_diagnostics
-from dagspec.cli.reporters import REPORTERS
+from dagspec.cli.output.reporters import REPORTERS
 from dagspec.project.project import Project
 from dagspec.project.versions import installed
 from dagspec.source.diagnostics import Diagnostic, Report, quoted, suggest
@@ -77,7 +77,7 @@ def _new(project: Project, args: argparse.Namespace) -> int:
     project.make_importable()
     # Airflow logs to stdout.
     with contextlib.redirect_stdout(sys.stderr):
-        from dagspec.runtime.draft import draft_alias
+        from dagspec.runtime.aliases.draft import draft_alias
         from dagspec.runtime.signature import UnusableClass
 
         try:
@@ -99,7 +99,7 @@ def _verify(project: Project, args: argparse.Namespace) -> int:
     policy = Report()
     project.teams.all(policy)
     with contextlib.redirect_stdout(sys.stderr):
-        from dagspec.runtime.verify import verify
+        from dagspec.runtime.aliases.verify import verify
 
         found = verify(project, paths)
         users = dags_by_alias(project.root) if any(found.values()) else {}

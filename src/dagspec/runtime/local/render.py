@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from dagspec.compiler.model import Dag, Task
-from dagspec.compiler.template_names import DATE, NAMES
+from dagspec.compiler.templates.names import DATE, NAMES
 from dagspec.runtime.alerts.message import describe
 from dagspec.runtime.compat import AIRFLOW, DAG
 from dagspec.runtime.local.dag import runnable

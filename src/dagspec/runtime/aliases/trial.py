@@ -14,7 +14,7 @@ from dagspec.project.alias import Alias, plain_name
 from dagspec.project.example import example_text
 from dagspec.project.layout import CONFIGS, DagFile
 from dagspec.project.project import Project
-from dagspec.runtime.draft import placeholder
+from dagspec.runtime.aliases.draft import placeholder
 from dagspec.source.diagnostics import Report
 
 _TEAM = "example"

@@ -7,8 +7,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from dagspec.project import edits
 from dagspec.project.root import TEAMS_FILE
+from dagspec.project.scaffold import edits
 from dagspec.project.teams import Teams
 from dagspec.source.diagnostics import Problem, Report, quoted
 

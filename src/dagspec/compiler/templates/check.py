@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 
 from dagspec.compiler.context import Context
-from dagspec.compiler.template_names import DATA, NAMES
+from dagspec.compiler.templates.names import DATA, NAMES
 from dagspec.source.diagnostics import Report, quoted
 from dagspec.source.nodes import Scalar
 
@@ -24,7 +24,7 @@ def _mentions(node: Scalar, report: Report) -> Iterator[tuple[str, str, int]]:
     """Reports what is wrong in any DAG, and yields the names whose rightness depends on the DAG."""
     if not is_template(_BARE_DATE.sub(" ", node.text)):
         return
-    from dagspec.compiler.template_syntax import analyse
+    from dagspec.compiler.templates.syntax import analyse
 
     for found in analyse(node.text):
         if found.problem:

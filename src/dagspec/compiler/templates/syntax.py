@@ -1,4 +1,4 @@
-"""Walks a template's syntax tree, and holds it to the names in template_names.py."""
+"""Walks a template's syntax tree, and holds it to the names in names.py."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from jinja2 import Environment, TemplateSyntaxError, nodes
 
-from dagspec.compiler import template_names as allowed
-from dagspec.compiler.template_names import DATA, DATE, TEXT
+from dagspec.compiler.templates import names as allowed
+from dagspec.compiler.templates.names import DATA, DATE, TEXT
 from dagspec.source.diagnostics import Problem, quoted, suggest
 
 _JINJA = Environment(extensions=["jinja2.ext.do"])

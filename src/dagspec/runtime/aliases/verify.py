@@ -14,9 +14,9 @@ from dagspec.compiler.pipeline import Compiled
 from dagspec.project.alias import Alias
 from dagspec.project.project import Project
 from dagspec.runtime import signature
+from dagspec.runtime.aliases.fit import check_fit
+from dagspec.runtime.aliases.trial import Trial
 from dagspec.runtime.build import Trials, build
-from dagspec.runtime.fit import check_fit
-from dagspec.runtime.trial import Trial
 from dagspec.source.diagnostics import Diagnostic, Report
 from dagspec.source.nodes import Node
 

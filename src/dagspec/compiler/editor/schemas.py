@@ -2,6 +2,16 @@
 
 from __future__ import annotations
 
+from dagspec.compiler.editor.lenient import (
+    OTHER_SPELLING,
+    REFERENCE,
+    any_case,
+    each_lenient,
+    lenient,
+    none_like,
+    pointer,
+    record,
+)
 from dagspec.compiler.emit import code_block
 from dagspec.compiler.recipes import CALL_KEYS
 from dagspec.compiler.steps import snake_case
@@ -17,16 +27,6 @@ from dagspec.project.definitions import (
     TEAMS_FILE,
 )
 from dagspec.project.example import example_text
-from dagspec.project.lenient import (
-    OTHER_SPELLING,
-    REFERENCE,
-    any_case,
-    each_lenient,
-    lenient,
-    none_like,
-    pointer,
-    record,
-)
 from dagspec.project.registry import Registry
 from dagspec.project.teams import Team
 from dagspec.project.versions import split_version

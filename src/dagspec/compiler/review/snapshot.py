@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from dagspec.compiler.export import portable
 from dagspec.compiler.model import Dag, Task, Values
 from dagspec.compiler.pipeline import compile_file
-from dagspec.compiler.wording import spell_schedule, spell_value
+from dagspec.compiler.review.wording import spell_schedule, spell_value
 from dagspec.project.project import Project
 from dagspec.project.root import TEAMS_FILE
 from dagspec.source.diagnostics import Diagnostic

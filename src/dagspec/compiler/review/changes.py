@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from dagspec.compiler.snapshot import DagState, Snapshot, Value
+from dagspec.compiler.review.snapshot import DagState, Snapshot, Value
 
 # Fewer different texts than this are shown whole, even if one word is all that changes in them.
 _MANY_TEXTS = 4

@@ -11,11 +11,11 @@ from textwrap import TextWrapper
 from typing import NamedTuple
 
 from dagspec.cli.common import counted
-from dagspec.cli.drawing import Arrow, mermaid, task_box
-from dagspec.cli.text import printable, some
-from dagspec.compiler.changes import Change, Difference, Places
+from dagspec.cli.output.drawing import Arrow, mermaid, task_box
+from dagspec.cli.output.text import printable, some
 from dagspec.compiler.emit import code_block
-from dagspec.compiler.snapshot import DagState
+from dagspec.compiler.review.changes import Change, Difference, Places
+from dagspec.compiler.review.snapshot import DagState
 from dagspec.source.diagnostics import Diagnostic
 
 _MOST_BYTES = 60_000  # GitHub refuses a comment of over 65,536 characters

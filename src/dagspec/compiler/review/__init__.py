@@ -1,0 +1,1 @@
+"""Compiled DAGs as `explain`, `graph` and `diff` show them."""

@@ -1,0 +1,1 @@
+"""Aliases against the operators that are installed: drafting and verifying."""
