@@ -3,7 +3,7 @@
 import pytest
 from airflow.providers.common.compat.sdk import AirflowFailException
 
-from tests.support.pipelines import manual_project
+from tests.support.examples import manual_project
 
 ELT = "tasks: {elt: {operator: SyncThenDbt, connections: [Shop, CRM]}}"
 TEAMS = """

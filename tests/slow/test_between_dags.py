@@ -2,9 +2,9 @@
 
 import pytest
 
+from tests.support.examples import manual_project
 from tests.support.live import Live, write_project
 from tests.support.metadata import VENVS
-from tests.support.pipelines import manual_project
 from tests.support.servers import postgres
 
 DATES = "catchup: true\nstart_date: 2026-03-28\nend_date: 2026-03-29 12:00\nmax_active_runs: 1\n"

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.airbyte import shop_airbyte
+from tests.support.examples import ONE_MACHINE, manual_project
 from tests.support.metadata import REPOSITORY
-from tests.support.pipelines import ONE_MACHINE, manual_project
 from tests.support.runs import Trigger, run_dags
 from tests.support.servers import postgres
 

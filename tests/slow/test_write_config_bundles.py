@@ -3,9 +3,9 @@
 import json
 import subprocess
 
+from tests.support.examples import ONE_MACHINE
 from tests.support.live import Live, write_project
 from tests.support.metadata import VENVS
-from tests.support.pipelines import ONE_MACHINE
 
 
 def project(root, team):

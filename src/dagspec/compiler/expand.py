@@ -206,12 +206,11 @@ class _Expander:
         self.shape(entry, whole, inner, replace(place, depth=place.depth + 1))
 
     def operator(self, entry: Entry, body: Mapping, scope: Scope, place: _Place) -> None:
-        errors = self.report.errors
-        name = self.value_of("operator", body, scope)
-        if not name or self.report.errors != errors:
+        written = self.references.resolved(body.values["operator"], scope)
+        if not isinstance(written, Scalar) or is_null(written):
+            self.value_of("operator", body, scope)  # reports it
             return
-        written = body.values["operator"]
-        alias = choose_alias(written.saying(name) if isinstance(written, Scalar) else written.source.at(), self.context)
+        alias = choose_alias(written, self.context)
         if alias and alias.is_recipe:
             if recipe := call_recipe(alias, body, scope, self.context):
                 assert isinstance(recipe.node, Mapping)

@@ -6,12 +6,13 @@ import os
 import posixpath
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from dagspec.compiler.context import Context
 from dagspec.source import limits
 from dagspec.source.diagnostics import Problem, quoted, suggest
-from dagspec.source.nodes import Node, Pasted, Scalar, Source
+from dagspec.source.nodes import Mapping, Node, Pasted, Scalar, Sequence, Source
 from dagspec.source.reader import read_source
 
 # Comments and raw blocks are matched so that an include inside one is passed over.
@@ -32,8 +33,15 @@ def names_a_file(text: str, extension: str | None) -> bool:
     return not re.search(r"\n|--|;|'" if extension == ".sql" else r"\s|^[/~$]", text)
 
 
-def with_files(node: Scalar, extension: str | None, resolve: Resolve, context: Context) -> Scalar | None:
-    """The text of the file that `node` names, or else its own, with includes pasted in. None if one is broken."""
+def with_files(node: Node, extension: str | None, resolve: Resolve, context: Context) -> Node:
+    """With the text of each file that `node` names in place of its name, and includes pasted in."""
+    if isinstance(node, Sequence):
+        return replace(node, items=[with_files(item, extension, resolve, context) for item in node.items])
+    if isinstance(node, Mapping):
+        return replace(
+            node, values={key: with_files(item, None, resolve, context) for key, item in node.values.items()}
+        )
+    assert isinstance(node, Scalar)
     is_file = names_a_file(node.text, extension)
     if not is_file and "include" not in node.text:
         return node
@@ -45,7 +53,7 @@ def with_files(node: Scalar, extension: str | None, resolve: Resolve, context: C
     else:
         paster.paste_text(node, beside, ())
     if context.report.errors != errors or not paster.places:
-        return None
+        return node.saying("")
     text = "".join(paster.parts)
     return Pasted(node.source, node.line, node.column, text, "|", node.line, node.end_column, paster.places)
 

@@ -1,12 +1,16 @@
-"""Branches, and the combinations of trigger rules that Airflow refuses."""
+"""Branches, setup and teardown, and the combinations of trigger rules that Airflow refuses."""
 
 from __future__ import annotations
 
+from dagspec.compiler.context import Context
 from dagspec.compiler.edges import first_tasks
 from dagspec.compiler.entries import Entries, Entry
-from dagspec.compiler.model import Dag, Task
-from dagspec.source.diagnostics import Report
-from dagspec.source.nodes import Scalar, as_list
+from dagspec.compiler.model import Dag, Role, Task
+from dagspec.project.definitions import TASK_SHAPE
+from dagspec.source.diagnostics import Report, quoted
+from dagspec.source.nodes import Mapping, Node, Scalar, as_list
+from dagspec.source.scalars import boolean
+from dagspec.source.typed import convert
 
 Branches = list[tuple[Task, str, list[Entry]]]
 
@@ -33,6 +37,33 @@ def name_branch_targets(branches: Branches) -> None:
     for task, name, targets in branches:
         ids = [task_id for target in targets for task_id in first_tasks(target)]
         task.params[name] = ids[0] if len(ids) == 1 and isinstance(task.params[name], str) else ids
+
+
+def read_roles(entries: Entries, context: Context) -> None:
+    """`setup` and `teardown`."""
+    report = context.report
+    for entry in entries.values():
+        if not entry.task or not entry.body or not isinstance(entry.body.node, Mapping):
+            continue
+        for role in ("setup", "teardown"):
+            written = entry.body.node.values.get(role)
+            node = context.references.resolved(written, entry.body.scope) if written else None
+            value = convert(node, TASK_SHAPE[role], report, quoted(role)) if node else None
+            if not node or not value or boolean(str(value)) is False:
+                continue
+            _give_role(entry.task, role, node, report)
+            setup = None if boolean(str(value)) else entries.require(value, entry.level, entry, node, report)
+            if setup and setup.task:
+                entry.waits_for[setup] = node
+                _give_role(setup.task, "setup", node, report)
+            elif setup and setup.children:
+                report.error(node, "invalid-value", "a setup must be one task")
+
+
+def _give_role(task: Task, role: Role, at: Node, report: Report) -> None:
+    if task.role not in (None, role):
+        report.error(at, "invalid-value", "a task cannot be both a setup and a teardown")
+    task.role = role
 
 
 def check_trigger_rules(dag: Dag, report: Report) -> None:

@@ -12,6 +12,7 @@ from dagspec.project.teams import Team
 from dagspec.source.nodes import Node
 
 Layer = Literal["alias", "team default", "file", "size", "hook", "forced"]
+Role = Literal["setup", "teardown"]
 
 
 class Origin(NamedTuple):
@@ -53,7 +54,7 @@ class Task:
     params: Values = field(default_factory=Values)
     upstream: list[str] = field(default_factory=list)
     mapped_over: str | None = None
-    role: Literal["setup", "teardown"] | None = None
+    role: Role | None = None
     # Parameters with Jinja, of an alias that does not say which are rendered. Building the DAG settles it.
     presumed_templated: dict[str, Node] = field(default_factory=dict)
 

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection
 from functools import partial
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from dagspec.compiler.alias_use import report_missing, with_current_names
 from dagspec.compiler.context import Context
 from dagspec.compiler.entries import Entries, Entry
-from dagspec.compiler.files import with_files
+from dagspec.compiler.files import Resolve, with_files
 from dagspec.compiler.hints import is_forbidden, is_misspelled, report_stray_key, runs_code
-from dagspec.compiler.model import Layer, Task, Values
+from dagspec.compiler.model import Task, Values
 from dagspec.compiler.outputs import Outputs
 from dagspec.compiler.pitfalls import (
     check_as_written,
@@ -22,20 +21,17 @@ from dagspec.compiler.pitfalls import (
     refuse_yes_or_no,
     scalars_in,
 )
-from dagspec.compiler.references import Bound, Fetch, Scope
-from dagspec.compiler.templates.check import check_platform_template, check_template, is_template
+from dagspec.compiler.platform_values import platform_defaults
+from dagspec.compiler.references import Bound, Fetch
+from dagspec.compiler.templates.check import check_template, is_template
 from dagspec.project.alias import Alias
 from dagspec.project.definitions import DAG_KEYS, TASK_KEYS, TASK_SHAPE
-from dagspec.project.teams import Team
-from dagspec.source import scalars
 from dagspec.source.diagnostics import Report, quoted
 from dagspec.source.keys import Schema, respelled
-from dagspec.source.nodes import Mapping, Node, Scalar, Sequence
-from dagspec.source.typed import check_other_keywords, convert
+from dagspec.source.nodes import Mapping, Node, Scalar
+from dagspec.source.typed import WALKED, check_other_keywords, convert
 
 _TEXT: Schema = {"type": "string", "minLength": 1}
-# A team's defaults for an alias are the same in all its DAGs. They go when the reading of the project does.
-_PLATFORM_DEFAULTS: WeakKeyDictionary[Team, dict[Alias, Values]] = WeakKeyDictionary()
 
 
 def read_parameters(entries: Entries, run_params: Collection[str] | None, context: Context) -> None:
@@ -48,38 +44,19 @@ def read_parameters(entries: Entries, run_params: Collection[str] | None, contex
     reader.check_defaults_are_used(tasks, all_known=not any(entry.is_broken for entry in entries.values()))
 
 
-def platform_value(name: str, written: Node, alias: Alias, context: Context) -> Any:
-    """A value from an alias or teams.yaml, typed as the alias types that parameter."""
-    node, schema = context.references.resolved_for_platform(written), alias.schema_of(name)
-    if not node:
-        return None
-    if not schema:
-        refuse_yes_or_no(node, context.report)
-    for scalar in scalars_in(node) if alias.renders(name) is not False else ():
-        check_platform_template(scalar, context.report)
-    return convert(node, _or_null(schema), context.report, quoted(name))
-
-
-def _or_null(schema: Schema) -> Schema:
-    return (
-        {**schema, "type": [schema["type"], "null"]}
-        if schema.get("type") in ("string", "integer", "number")
-        else schema
-    )
-
-
 class _Reader:
     def __init__(self, entries: Entries, run_params: Collection[str] | None, context: Context) -> None:
         self.entries, self.run_params, self.context, self.report = entries, run_params, context, context.report
         self.outputs = Outputs(entries, context.report)
         self.task_ids = {name for name, entry in entries.items() if entry.task or entry.is_broken}
+        self.plain_values: dict[tuple[Node, str, Alias], Any] = {}  # a default is read once, not for each task
         self.used_defaults: set[tuple[int, int]] = set()
 
     def read(self, entry: Entry) -> None:
         task, body = entry.task, entry.body
         assert task and body and isinstance(body.node, Mapping)
         alias, errors = task.alias, self.report.errors
-        task.params = Values(self.platform_defaults(alias))
+        task.params = Values(platform_defaults(alias, self.context))
 
         layered: list[tuple[str, Bound]] = []
         for defaults in entry.defaults:
@@ -112,10 +89,9 @@ class _Reader:
         for name, bound in written.items():
             if name != "params":
                 self.read_value(task, name, bound, fetch)
-        self.read_role(entry, own, body.scope)
         broken = written if self.report.errors != errors else {}
         report_missing(alias, {*task.params, *broken}, hints, entry.key, self.report)
-        if self.report.errors == errors:
+        if self.report.errors == errors and not alias.schema.keys() <= WALKED:
             particular = {
                 name: value
                 for name, value in task.params.items()
@@ -142,6 +118,9 @@ class _Reader:
         resolve = partial(references.resolved, scope=written.scope, fetch=fetch)
         references.followed.clear()
         node = resolve(written.node)
+        if node and (node, name, alias) in self.plain_values:
+            task.params.set(name, self.plain_values[node, name, alias], "file", node)
+            return
         for part in (written.node, *references.followed) if name not in TASK_KEYS or is_added else ():
             for scalar in scalars_in(part):
                 check_as_written(scalar, name, self.report)
@@ -155,20 +134,24 @@ class _Reader:
             if not schema:
                 refuse_yes_or_no(node, self.report)
             node = self.with_templates_checked(task, name, node, resolve)
-        if node and self.report.errors == errors:
-            value = convert(node, schema, self.report, quoted(name))
-            if self.report.errors == errors:
-                # As in Airflow, params add to those of the defaults.
-                task.params.set(name, (task.params.get(name) or {}) | value if is_added else value, "file", node)
+        value = convert(node, schema, self.report, quoted(name)) if self.report.errors == errors else None
+        if self.report.errors != errors:
+            return
+        # As in Airflow, params add to those of the defaults.
+        task.params.set(name, (task.params.get(name) or {}) | value if is_added else value, "file", node)
+        if node is written.node and isinstance(node, Scalar) and "{" not in node.text and not is_added:
+            self.plain_values[node, name, alias] = value
 
-    def with_templates_checked(self, task: Task, name: str, node: Node, resolve: Any) -> Node | None:
+    def with_templates_checked(self, task: Task, name: str, node: Node, resolve: Resolve) -> Node:
         alias = task.alias
         renders = alias.renders(name)
         if name == "doc_md":
             return node
         extension = alias.file_extension(name)
         if extension or renders is not False:
-            node = self.pasted(node, extension, resolve)
+            node = with_files(node, extension, resolve, self.context)
+        if isinstance(node, Scalar) and "{" not in node.text:
+            return node
         refuse_jinja_in_keys(node, self.report)
         if renders is False:
             rendered = ", ".join(alias.data.get("templated", ()))
@@ -181,50 +164,6 @@ class _Reader:
                 if renders is None and has_jinja(scalar.text):
                     task.presumed_templated[name] = scalar
         return node
-
-    def pasted(self, node: Node, extension: str | None, resolve: Any) -> Node:
-        if isinstance(node, Sequence):
-            return Sequence(
-                node.source, node.line, node.column, [self.pasted(item, extension, resolve) for item in node.items]
-            )
-        if isinstance(node, Mapping):
-            values = {name: self.pasted(value, None, resolve) for name, value in node.values.items()}
-            return Mapping(node.source, node.line, node.column, values, node.keys)
-        assert isinstance(node, Scalar)
-        return with_files(node, extension, resolve, self.context) or node.saying("")
-
-    def read_role(self, entry: Entry, body: Mapping, scope: Scope) -> None:
-        assert entry.task
-        for role in ("setup", "teardown"):
-            node = self.context.references.resolved(body.values[role], scope) if role in body.values else None
-            value = convert(node, TASK_SHAPE[role], self.report, quoted(role)) if node else None
-            if not node or not value or (isinstance(value, str) and scalars.boolean(value) is False):
-                continue
-            if entry.task.role:
-                self.report.error(node, "invalid-value", "a task cannot be both a setup and a teardown")
-            entry.task.role = role
-            if isinstance(value, str) and not scalars.boolean(value):
-                setup = self.entries.require(value, entry.level, entry, node, self.report)
-                if setup and setup.task:
-                    entry.waits_for[setup] = node
-                    setup.task.role = setup.task.role or "setup"
-                elif setup and setup.children:
-                    self.report.error(node, "invalid-value", "a setup must be one task")
-
-    def platform_defaults(self, alias: Alias) -> Values:
-        cache = _PLATFORM_DEFAULTS.setdefault(self.context.team, {})
-        if alias in cache:
-            return cache[alias]
-        values, errors = Values(), self.report.errors
-        team_defaults = with_current_names(self.context.team.node.child("default_args"), alias, Report())
-        layers: list[tuple[Mapping, Layer]] = [(alias.defaults, "alias"), (team_defaults, "team default")]
-        for mapping, layer in layers:
-            for name, written in mapping.values.items():
-                if layer == "alias" or name in alias.settable:
-                    values.set(name, platform_value(name, written, alias, self.context), layer, written)
-        if self.report.errors == errors:
-            cache[alias] = values
-        return values
 
     def check_defaults_are_used(self, tasks: list[Entry], *, all_known: bool) -> None:
         known = {name for entry in tasks if entry.task for name in entry.task.alias.settable} or set(TASK_KEYS)

@@ -9,7 +9,7 @@ from dagspec.compiler.context import Context
 from dagspec.compiler.document import check_name, read_settings, read_top_level
 from dagspec.compiler.edges import draw_edges
 from dagspec.compiler.expand import expand
-from dagspec.compiler.flow_rules import check_trigger_rules, find_branches, name_branch_targets
+from dagspec.compiler.flow_rules import check_trigger_rules, find_branches, name_branch_targets, read_roles
 from dagspec.compiler.model import Dag
 from dagspec.compiler.parameters import read_parameters
 from dagspec.compiler.policy.bounds import check_bounds
@@ -67,6 +67,7 @@ def _compile(document: Node, context: Context) -> Dag | None:
 
     entries = expand(top, context)
     read_parameters(entries, settings.get("params", ()), context)
+    read_roles(entries, context)
     branches = find_branches(entries, report)
     dag.tasks = draw_edges(entries, report)
     name_branch_targets(branches)

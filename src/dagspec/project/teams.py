@@ -41,7 +41,7 @@ class Team:
         return list(self.data.get("alert", ()))
 
     def lists(self, key: str, alias: str) -> bool:
-        return any(plain_name(alias) == plain_name(name) for name in self.data.get(key, ()))
+        return key in self.data and plain_name(alias) in map(plain_name, self.data[key])
 
     def may_read(self, variable: str) -> bool:
         return variable.startswith(self.prefix) or variable in self.data.get("variables", ())

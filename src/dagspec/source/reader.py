@@ -94,10 +94,10 @@ class _Composer:
 
     def node(self, event: Any, depth: int) -> Node:
         self.event = event
-        if type(event) is yaml.AliasEvent:
-            return self.repeat(str(event.anchor), depth)
         if event.anchor is None:
             return self.fresh(event, depth)
+        if type(event) is yaml.AliasEvent:
+            return self.repeat(str(event.anchor), depth)
         values, characters, deepest = self.values, self.characters, self.deepest
         self.deepest = depth
         node = self.fresh(event, depth)

@@ -6,7 +6,7 @@ from typing import Any
 
 from dagspec.compiler.context import Context
 from dagspec.compiler.model import Layer, Task
-from dagspec.compiler.parameters import platform_value
+from dagspec.compiler.platform_values import platform_value
 from dagspec.project.alias import Alias, plain_name
 from dagspec.project.teams import Team
 from dagspec.source.diagnostics import Report, quoted

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dagspec.compiler.context import Context
 from dagspec.compiler.document import set_setting
 from dagspec.compiler.model import Dag, Task, Values
-from dagspec.compiler.parameters import platform_value
+from dagspec.compiler.platform_values import platform_value
 from dagspec.project.alias import plain_name
 from dagspec.project.definitions import DAG_KEYS, POLICY_TASK_KEYS, TASK_KEYS
 from dagspec.source.diagnostics import Report, quoted
@@ -46,6 +46,8 @@ def force_settings(dag: Dag, context: Context) -> None:
 
 def force_parameters(task: Task, context: Context) -> None:
     alias = task.alias
+    if not context.team.data.keys() & {"force", "force_by_alias"} and "from_policy" not in alias.data:
+        return
     forced: dict[str, Node] = {name: node for name, node in _forced(context).values.items() if name not in DAG_KEYS}
     by_alias = context.team.node.child("force_by_alias")
     for name in by_alias.values:
