@@ -7,9 +7,11 @@ import time
 from pathlib import Path
 
 from dagspec.project.project import Project
+from dagspec.project.teams import Team
 from dagspec.source.diagnostics import Report
 from scripts import examples
 from scripts.cluster import Cluster, ClusterError
+from scripts.inbox import inbox
 from scripts.processes import free_port
 from scripts.users import add_users
 
@@ -26,11 +28,16 @@ def main() -> None:
     port = args.port or (USUAL_PORT if is_free(USUAL_PORT) else free_port())
     if not is_free(port):
         raise ClusterError(f"port {port} is taken")
-    cluster = Cluster(root, home, door="importer", auth="fab", connections=examples.connections(home), port=port)
+    teams = Project(root).teams.all(Report())
+    with inbox() as webhook:
+        alerts = {alert["conn_id"]: webhook for team in teams for alert in team.alerts if alert["kind"] == "webhook"}
+        connections = {**examples.connections(home), **alerts}
+        serve(Cluster(root, home, door="importer", auth="fab", connections=connections, port=port), user_roles(teams))
 
+
+def serve(cluster: Cluster, roles: dict[str, str]) -> None:
     print("Making the teams' roles")
-    print(cluster.prepare().run("dagspec", "sync", "--root", root), end="")
-    roles = user_roles(Project(root))
+    print(cluster.prepare().run("dagspec", "sync", "--root", cluster.root), end="")
     passwords = add_users(cluster, roles)
 
     print("Starting Airflow's API server, DAG processor and scheduler")
@@ -39,14 +46,14 @@ def main() -> None:
         print(f"\nAirflow is at {cluster.url}\n\n  {'user':<{width}}{'password':<14}role")
         for name, role in roles.items():
             print(f"  {name:<{width}}{passwords[name]:<14}{role}")
-        print(f"\nIt follows the files in {root / 'dags'}. Press Ctrl-C to stop.")
+        print(f"\nIt follows the files in {cluster.root / 'dags'}, and prints webhook alerts here.")
+        print("Press Ctrl-C to stop.")
         while cluster.alive():
             time.sleep(1)
 
 
-def user_roles(project: Project) -> dict[str, str]:
+def user_roles(teams: list[Team]) -> dict[str, str]:
     """A user for each team and each read-only role, and an admin."""
-    teams = project.teams.all(Report())
     roles = {team.name: team.role for team in teams}
     readers = {role.lower(): role for team in teams for role in team.data.get("read_roles", ())}
     return roles | {name: role for name, role in (readers | {"admin": "Admin"}).items() if name not in roles}

@@ -20,6 +20,7 @@ teams:
     read_roles: [Auditors]
     conns: [{conn_id: dwh_finances, replace_fields: [conn_id]}]
   - name: marketing
+    alert: {kind: webhook, conn_id: alerts_marketing}
     conns: [{conn_id: dwh_marketing, replace_fields: [conn_id]}]
 """
 JOB = "tasks: {query: {operator: SqlOperator, sql: select 'only for %s'}}"
@@ -116,6 +117,11 @@ def test_only_its_own_team_sees_a_files_error(up):
     [error] = wait_until(lambda: errors("marketing"), "the import error")
     assert "dags/marketing/broken.yaml:1:" in error
     assert errors("finances") == errors("auditors") == []
+
+
+def test_alerts_are_printed(up):
+    up.call("admin", *requests_on("dagspec-monitor")["trigger"]).raise_for_status()
+    wait_until(lambda: "Alert: marketing: a DAG file does not load" in up.output.read_text(), "the alert")
 
 
 def test_python_in_a_teams_folder_is_not_run(up):
