@@ -37,7 +37,7 @@ def check_name(file: DagFile, report: Report) -> None:
     if not is_valid_dag_id(file.dag_id):
         hint = "rename the file: use up to 200 letters, digits, dashes and underscores"
         report.error(at, "invalid-name", f"{quoted(file.dag_id)} cannot be a DAG id", hint)
-    elif rivals := [other for other in file.folder.dag_files.get(file.dag_id, ()) if other != file.relative]:
+    elif rivals := [other for other in file.folder.claimants(file.dag_id) if other != file.relative]:
         message = f"{file.name} and {file.folder.label}{rivals[0]} would both be the DAG {file.dag_id}"
         report.error(at, "duplicate-dag", message, "rename one of them")
 

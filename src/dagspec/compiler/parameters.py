@@ -134,7 +134,9 @@ class _Reader:
             if not schema:
                 refuse_yes_or_no(node, self.report)
             node = self.with_templates_checked(task, name, node, resolve)
-        value = convert(node, schema, self.report, quoted(name)) if self.report.errors == errors else None
+        if self.report.errors != errors:
+            return
+        value = convert(node, schema, self.report, quoted(name))
         if self.report.errors != errors:
             return
         # As in Airflow, params add to those of the defaults.

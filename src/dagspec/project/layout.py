@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import unicodedata
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -46,12 +46,28 @@ class TeamFolder:
     prefix: str
     path: Path
     label: str  # how diagnostics begin the names of its files
+    _asked: set[str] = field(default_factory=set, init=False)
 
     @cached_property
     def dag_files(self) -> dict[str, list[str]]:
         """For each DAG id, the files that claim it, from the folder. More than one is an error."""
+        return self._by_id(self._listing)
+
+    def claimants(self, dag_id: str) -> list[str]:
+        """`dag_files[dag_id]`. A task's start asks about one id only, and is spared naming every file."""
+        self._asked.add(dag_id)
+        if len(self._asked) > 1 or not dag_id.isascii():
+            return self.dag_files.get(dag_id, [])
+        ending = dag_id.removeprefix(self.prefix) + "."
+        return self._by_id(name for name in self._listing if ending in name).get(dag_id, [])
+
+    @cached_property
+    def _listing(self) -> list[str]:
+        return [relative for relative, _ in walk(self.path)]
+
+    def _by_id(self, relatives: Iterable[str]) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
-        for relative in sorted(relative for relative, _ in walk(self.path) if is_dag_file(relative)):
+        for relative in sorted(filter(is_dag_file, relatives)):
             found.setdefault(self.dag_id(relative), []).append(relative)
         return found
 
@@ -68,7 +84,7 @@ class TeamFolder:
         return [DagFile(self, relative) for relatives in self.dag_files.values() for relative in relatives]
 
     def file_of(self, dag_id: str) -> DagFile | None:
-        return DagFile(self, self.dag_files[dag_id][0]) if dag_id in self.dag_files else None
+        return next((DagFile(self, relative) for relative in self.claimants(dag_id)), None)
 
     def inside(self, relative: str) -> Path:
         """The real path of a file, which must be in this folder once links are followed."""
