@@ -60,9 +60,9 @@ class Site:
         self.alerts.requests.clear()
         airflow.wait_for_dags(*DAGS)
         assert airflow.wait_for_run("fin_fails", airflow.trigger("fin_fails")).state == "failed"
-        airflow.wait(lambda: self.alerts.requests, "the alert")
-        assert "fin_fails" in self.alerts.requests[0].text
-        assert "does not exist" in self.alerts.requests[0].text
+        # The monitor, too, may write, about fin_broken.
+        sent = airflow.wait(lambda: [one for one in self.alerts.requests if "fin_fails" in one.text], "the alert")
+        assert "does not exist" in sent[0].text
 
         done = ["success"] * len(days)
         airflow.wait(lambda: all(list(airflow.runs(dag_id).values()) == done for dag_id in SCHEDULED), "each run")

@@ -146,7 +146,7 @@ def pools_follow():
     result = sync(teams=TEAMS.replace("fin_dwh: 4, fin_api: 2, by_hand: 9", ""))
     assert pools() == {"fin_api": 2, "by_hand": 1}
     assert '"fin_api", but it is kept while tasks use it' in result.err
-    assert "must agree on its slots" in sync(teams=TEAMS + "    pools: {fin_dwh: 5}\n", status=1).err
+    assert "must agree on its slots" in sync(teams=TEAMS + "    pools: {by_hand: 5}\n", status=1).err
 
 
 def roles_follow():
