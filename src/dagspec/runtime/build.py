@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Hashable
-from functools import cache
 from typing import Any, NamedTuple
 
 from dagspec.compiler.emit import emit
@@ -16,7 +15,7 @@ from dagspec.runtime.alerts import missing_provider
 from dagspec.runtime.builder import Builder
 from dagspec.runtime.compat import DAG, serialize
 from dagspec.runtime.origin import ORIGINS, Origin
-from dagspec.runtime.signature import parameters
+from dagspec.runtime.signature import fallback_connections
 from dagspec.source.diagnostics import Diagnostic, Report, quoted
 from dagspec.source.nodes import Source
 
@@ -100,21 +99,10 @@ def _check_templated(task: Task, dag: DAG, report: Report) -> None:
 
 
 def _check_connections(task: Task, config: dict[str, Any], dag: DAG, report: Report) -> None:
-    for name, default in _default_connections(dag.task_dict[task.id].operator_class).items():
-        if name not in config:
-            message = f"{task.alias.name} would fall back on Airflow's connection {quoted(default)}"
-            hint = f"the platform team must add connections: [{name}] to the alias"
-            report.error(task.node, "no-connection", message, hint)
-
-
-@cache
-def _default_connections(operator: type) -> dict[str, str]:
-    """Those of Airflow's own `*_default` connections that the class uses unless told otherwise."""
-    return {
-        name: parameter.default
-        for name, parameter in parameters(operator).items()
-        if name.endswith("conn_id") and str(parameter.default).endswith("_default")
-    }
+    for name, default in fallback_connections(dag.task_dict[task.id].operator_class, config).items():
+        message = f"{task.alias.name} would fall back on Airflow's connection {quoted(default)}"
+        hint = f"the platform team must add connections: [{name}] to the alias"
+        report.error(task.node, "no-connection", message, hint)
 
 
 def _report_failure(error: BaseException, model: Dag, task: Task | None, report: Report) -> None:

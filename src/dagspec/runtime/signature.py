@@ -5,7 +5,9 @@ import inspect
 import pkgutil
 import re
 import textwrap
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from airflow.providers.common.compat.sdk import BaseOperator
@@ -50,11 +52,8 @@ def parameters(cls: type) -> dict[str, Parameter]:
     found: dict[str, Parameter] = {}
     passed_up: set[str] = set()
     optional: set[str] = set()
-    positional = 0
-    for owner in cls.__mro__:
-        if "__init__" not in vars(owner):
-            continue
-        init = inspect.unwrap(vars(owner)["__init__"])
+    positional, descriptions = 0, _descriptions(cls)
+    for owner, init in _constructors(cls):
         declared = list(inspect.signature(init).parameters.values())[1:]
         common = owner in BaseOperator.__mro__ or owner.__name__ == "BaseOperator"
         body = [] if common else _nodes(init)
@@ -67,7 +66,7 @@ def parameters(cls: type) -> dict[str, Parameter]:
                     required=not (has_default or common or parameter.name in optional),
                     default=parameter.default if has_default else None,
                     annotation=_annotation(parameter),
-                    description=_description(cls, parameter.name),
+                    description=descriptions.get(parameter.name, ""),
                     common=common,
                     deprecated=parameter.name in deprecated,
                 )
@@ -78,11 +77,34 @@ def parameters(cls: type) -> dict[str, Parameter]:
         positional = max(map(_positional_count, calls), default=0)
         optional |= _set_in_kwargs(body)
         for name in _kwargs_keys(body, "pop"):
-            found.setdefault(name, Parameter(name, required=False, description=_description(cls, name)))
+            found.setdefault(name, Parameter(name, required=False, description=descriptions.get(name, "")))
     # An SQL operator that names another field for its connection inherits conn_id, and never reads it.
     if getattr(cls, "conn_id_field", "conn_id") != "conn_id" and "conn_id" in found and not found["conn_id"].default:
         del found["conn_id"]
     return found
+
+
+def fallback_connections(cls: type, given: Container[str]) -> dict[str, str]:
+    """Those of Airflow's own `*_default` connections that `cls` would use, by parameter."""
+    # `parameters` reads source code, which is too slow for every parse, so it only confirms.
+    suspects = [name for name in _with_default_connection(cls) if name not in given]
+    taken = parameters(cls) if suspects else {}
+    return {name: taken[name].default for name in suspects if name in taken and _is_default_connection(taken[name])}
+
+
+@cache
+def _with_default_connection(cls: type) -> list[str]:
+    own = (init for owner, init in _constructors(cls) if owner not in BaseOperator.__mro__)
+    declared = (parameter for init in own for parameter in inspect.signature(init).parameters.values())
+    return [parameter.name for parameter in declared if _is_default_connection(parameter)]
+
+
+def _is_default_connection(parameter: Parameter | inspect.Parameter) -> bool:
+    return parameter.name.endswith("conn_id") and str(parameter.default).endswith("_default")
+
+
+def _constructors(cls: type) -> Iterator[tuple[type, Any]]:
+    return ((owner, inspect.unwrap(vars(owner)["__init__"])) for owner in cls.__mro__ if "__init__" in vars(owner))
 
 
 def _annotation(parameter: inspect.Parameter) -> str:
@@ -92,12 +114,9 @@ def _annotation(parameter: inspect.Parameter) -> str:
     return text if isinstance(text, str) else inspect.formatannotation(text)
 
 
-def _description(cls: type, name: str) -> str:
-    for owner in cls.__mro__:
-        for documented, text in _DOCUMENTED.findall(inspect.cleandoc(owner.__doc__ or "")):
-            if documented == name:
-                return " ".join(text.split())
-    return ""
+def _descriptions(cls: type) -> dict[str, str]:
+    documented = [pair for owner in cls.__mro__ for pair in _DOCUMENTED.findall(inspect.cleandoc(owner.__doc__ or ""))]
+    return {name: " ".join(text.split()) for name, text in reversed(documented)}
 
 
 def _nodes(function: Any) -> list[ast.AST]:

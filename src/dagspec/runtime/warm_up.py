@@ -27,6 +27,7 @@ def warm_up(modules: Iterable[str]) -> None:
         except Exception:  # it costs time only, and a DAG that needs the module reports it
             log.exception("Cannot preload %s", name)
     analyse("{{ ds }}")
-    schedule = Call("airflow.timetables.trigger.CronTriggerTimetable", ("0 3 * * *",), {"timezone": "UTC"})
+    # With a month and a weekday, since Airflow spells each cron out and loads their names for it.
+    schedule = Call("airflow.timetables.trigger.CronTriggerTimetable", ("0 3 * 1 1",), {"timezone": "UTC"})
     tasks = {"task": {"operator": "airflow.providers.standard.operators.empty.EmptyOperator"}}
     serialize(Builder("warm_up", {"schedule": schedule, "tags": [], "tasks": tasks}).make_dag())
