@@ -93,21 +93,17 @@ def _params(params: dict[str, Any]) -> dict[str, Any]:
 
 
 def _groups(dag: Dag) -> dict[str, dict[str, Any]]:
-    groups: dict[str, dict[str, Any]] = {}
+    groups = {group.id: group for task in dag.tasks.values() if task.group for group in task.group.lineage()}
+    return {name: _group(group) for name, group in groups.items()}
 
-    def add(group: Group | None) -> None:
-        if group and group.id not in groups:
-            add(group.parent)
-            keys = {
-                "parent_group_name": group.parent and group.parent.id,
-                "tooltip": group.tooltip,
-                "for_each": group.mapped_over,
-            }
-            groups[group.id] = {name: value for name, value in keys.items() if value}
 
-    for task in dag.tasks.values():
-        add(task.group)
-    return groups
+def _group(group: Group) -> dict[str, Any]:
+    keys = {
+        "parent_group_name": group.parent and group.parent.id,
+        "tooltip": group.tooltip,
+        "for_each": group.mapped_over,
+    }
+    return {name: value for name, value in keys.items() if value}
 
 
 def _task(task: Task, dag: Dag) -> dict[str, Any]:

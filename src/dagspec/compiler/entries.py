@@ -60,6 +60,11 @@ class Entries(dict[str, Entry]):
             )
         return None
 
+    def release(self) -> None:
+        """Ends the circles of references, so that each file's tree is freed at once and without a collection."""
+        for entry in self.values():
+            entry.parent = None
+
     def _hint(self, name: str, level: str, report: Report) -> str:
         names = [entry_id.removeprefix(f"{level}.") for entry_id in self]
         if grouped := [other for other in names if other.endswith(f".{name}")]:

@@ -44,6 +44,10 @@ class Group:
     tooltip: str = ""
     mapped_over: str | None = None  # the task whose output it repeats for, at run time
 
+    def lineage(self) -> list[Group]:
+        """The groups that hold it, outermost first, and then itself."""
+        return [*self.parent.lineage(), self] if self.parent else [self]
+
 
 @dataclass(eq=False)
 class Task:

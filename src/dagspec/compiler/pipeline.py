@@ -71,6 +71,7 @@ def _compile(document: Node, context: Context) -> Dag | None:
     branches = find_branches(entries, report)
     dag.tasks = draw_edges(entries, report)
     name_branch_targets(branches)
+    entries.release()
     check_copies(dag, context.references)
     if not dag.tasks and not report.errors:
         report.warning(document, "no-tasks", "every task of this DAG is left out, so its runs will do nothing")

@@ -89,11 +89,9 @@ def _state(dag: Dag) -> DagState:
     if not config["doc_md"]:
         del config["doc_md"]
     for task in dag.tasks.values():
-        group = task.group
-        while group:
+        for group in task.group.lineage() if task.group else ():
             config |= {f"tooltip of {group.id}": group.tooltip} if group.tooltip else {}
             config |= {f"for_each of {group.id}": group.mapped_over} if group.mapped_over else {}
-            group = group.parent
     values = _flat(config, {**_FROM_THE_TEAM, **_sources(dag.settings)})
     return DagState(dag.id, dag.team.name, dag.file.name, values, tasks)
 
