@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from yaml.composer import Composer
 
 from dagspec.migrate.notes import Lost
 from dagspec.source import limits
@@ -53,9 +54,12 @@ class Typed:
         return f"{self.path}({', '.join(arguments)})"
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(Composer, yaml.CSafeLoader):
+    """The C parser under Python's composer, which sees repeated keys and survives deep nesting."""
+
     def __init__(self, text: str) -> None:
-        super().__init__(text)
+        yaml.CSafeLoader.__init__(self, text)
+        Composer.__init__(self)
         self.repeated: list[str] = []
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
