@@ -3,7 +3,15 @@ import pytest
 from scripts import diagnostics
 from tests.support.mistakes import MISTAKES, ONE_TASK, WAIT, waiting
 
-WARNINGS = {"cut-at-hash", "connection-replaced", "value-replaced", "deprecated", "no-tasks"}
+WARNINGS = {
+    "cut-at-hash",
+    "connection-replaced",
+    "value-replaced",
+    "deprecated",
+    "no-tasks",
+    "misleading-timezone",
+    "indented-too-far",
+}
 
 
 @pytest.mark.parametrize("mistake", MISTAKES, ids=lambda mistake: f"{mistake.code}-{mistake.says}")

@@ -193,6 +193,15 @@ def test_a_cut_inside_quotes_is_an_error_and_a_lost_zero_a_warning(sandbox):
     ]
 
 
+def test_a_lost_zero_is_a_warning_only_where_the_text_became_a_number(sandbox):
+    sandbox.dag("""
+        tasks:
+          a: {operator: SqlOperator, sql: select 1, parameters: {versions: [1.10, "1.20", 1.5]}}
+          b: {operator: BashOperator, bash_command: env, env: {VERSION: 1.10}}
+    """)
+    assert [found["message"] for found in sandbox.check()] == ["1.10 is read as the number 1.1"]
+
+
 def test_a_tasks_params_add_to_the_defaults(sandbox):
     dag = sandbox.model("default_args: {params: {a: 1, b: 1}}\ntasks: {a: {operator: EmptyOperator, params: {b: 2}}}")
     assert dag.tasks["a"].params["params"] == {"a": 1, "b": 2}

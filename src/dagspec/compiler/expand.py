@@ -16,7 +16,7 @@ from dagspec.compiler.model import Group, Task
 from dagspec.compiler.recipes import call_recipe
 from dagspec.compiler.references import Bound, Output, Scope, TooLarge, whole_reference
 from dagspec.compiler.steps import chain, read_steps
-from dagspec.project.definitions import GROUP_SHAPE, TASK_SHAPE
+from dagspec.project.definitions import GROUP_SHAPE, TASK_KEYS, TASK_SHAPE
 from dagspec.source import limits, scalars
 from dagspec.source.diagnostics import Problem, nearest, quoted
 from dagspec.source.keys import expect_mapping, respelled, typing_slip
@@ -116,6 +116,8 @@ class _Expander:
             message = f"groups, recipes and for_each are nested more than {limits.GROUP_DEPTH} deep"
             raise TooLarge(Problem("too-deep", message), entry.key)
         hint = 'give it an "operator", on the next line and indented'
+        if (name := entry.id.rpartition(".")[2]) in TASK_KEYS or name in _SHAPE:
+            hint = "if it is a key of the task above, indent it further"
         if body := expect_mapping(written, f"the task {quoted(entry.id)}", self.report, hint):
             body = respelled(body, _SHAPE, self.report)
             if "for_each" in body.values:

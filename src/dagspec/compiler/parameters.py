@@ -18,8 +18,10 @@ from dagspec.compiler.pitfalls import (
     has_jinja,
     refuse_jinja,
     refuse_jinja_in_keys,
+    refuse_path_as_sql,
     refuse_yes_or_no,
     scalars_in,
+    warn_of_lost_zeros,
 )
 from dagspec.compiler.platform_values import platform_defaults
 from dagspec.compiler.references import Bound, Fetch
@@ -77,6 +79,9 @@ class _Reader:
             elif key.text in alias.defaults.values or key.text in alias.data.get("from_policy", ()):
                 message = f"{quoted(key.text)} is fixed for {alias.name}"
                 self.report.error(key, "forbidden-key", message, "only the platform team can change it")
+            elif isinstance(value, Mapping) and "operator" in value.values:
+                message = f"the task {quoted(key.text)} is inside the task {quoted(entry.id)}"
+                self.report.error(key, "misplaced-key", message, "start both names in the same column")
             else:
                 hints += report_stray_key(key, alias.name, alias.task_keys, self.report, "unknown-parameter")
 
@@ -139,6 +144,8 @@ class _Reader:
         value = convert(node, schema, self.report, quoted(name))
         if self.report.errors != errors:
             return
+        if not schema or not isinstance(node, Scalar):
+            warn_of_lost_zeros(node, value, self.report)
         # As in Airflow, params add to those of the defaults.
         task.params.set(name, (task.params.get(name) or {}) | value if is_added else value, "file", node)
         if node is written.node and isinstance(node, Scalar) and "{" not in node.text and not is_added:
@@ -152,6 +159,8 @@ class _Reader:
         extension = alias.file_extension(name)
         if extension or renders is not False:
             node = with_files(node, extension, resolve, self.context)
+        if name == "sql" and extension == ".sql":
+            refuse_path_as_sql(node, self.report)
         if isinstance(node, Scalar) and "{" not in node.text:
             return node
         refuse_jinja_in_keys(node, self.report)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from dagspec.project.definitions import TASK_KEYS, TASK_SHAPE
 from dagspec.project.familiar import holds_shell, holds_sql
 from dagspec.source.diagnostics import Report, quoted
 from dagspec.source.nodes import Late, Mapping, Node, Scalar, Sequence
@@ -12,6 +13,9 @@ from dagspec.source.scalars import boolean, untyped
 
 _JINJA = re.compile(r"\{\{(?:(?!\{\{).)*?\}\}|\{%(?:(?!\{%).)*?%\}", re.DOTALL)
 _CUT = re.compile(r"\s+(#+\s?)")
+_LIKE_A_PATH = re.compile(r"[\w-]*[./\\][\w./\\-]+")
+_LIKE_A_VERSION = re.compile(r"[1-9]\d*\.[1-9]\d*0")
+_KEY = re.compile(r" *(\w+): \S")
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
 _SQL_COMMENT = re.compile(r"--|(?<!\S)(#|//)\s")  # the last two in BigQuery, MySQL and Snowflake
 _SHELL_COMMENT = re.compile(r"(?<!\S)#|\\$")  # a final backslash, too, needs its line break
@@ -51,6 +55,8 @@ def refuse_jinja_in_keys(node: Node, report: Report) -> None:
 def check_as_written(node: Scalar, name: str, report: Report) -> None:
     """Looks at the file's own lines, since the value no longer shows what YAML did to them."""
     lines = node.source.lines
+    if node.style in ("|", ">") and (holds_sql(name) or holds_shell(name)):
+        _check_last_line(node, name, report)
     if node.end_line >= len(lines):
         return
     cut = None if node.style else _CUT.match(lines[node.end_line], node.end_column)
@@ -80,6 +86,38 @@ def refuse_yes_or_no(node: Node, report: Report) -> None:
     ):
         hint = f"write {str(boolean(node.text)).lower()}, or put it in quotes"
         report.error(node, "wrong-type", f"{node.text} could be text, or could mean true or false", hint)
+
+
+def refuse_path_as_sql(node: Node, report: Report) -> None:
+    for scalar in scalars_in(node):
+        if _LIKE_A_PATH.fullmatch(scalar.text):
+            message = f"{quoted(scalar.text)} would be sent to the database as SQL"
+            report.error(scalar, "missing-file", message, 'the name of a file must end in ".sql"')
+
+
+def warn_of_lost_zeros(node: Node, value: object, report: Report) -> None:
+    """Where no schema says so, 1.10 is more often a version than a number. `value` is what `node` became."""
+    if isinstance(node, Scalar) and isinstance(value, float) and _LIKE_A_VERSION.fullmatch(node.text):
+        hint = "if it is text, put it in quotes; if not, drop the last zero"
+        report.warning(node, "wrong-type", f"{node.text} is read as the number {value}", hint)
+    elif isinstance(node, Mapping) and isinstance(value, dict):
+        for name, inner in node.values.items():
+            warn_of_lost_zeros(inner, value.get(name), report)
+    elif isinstance(node, Sequence) and isinstance(value, list):
+        for item, became in zip(node.items, value, strict=False):
+            warn_of_lost_zeros(item, became, report)
+
+
+def _check_last_line(node: Scalar, name: str, report: Report) -> None:
+    lines = node.source.lines
+    written = range(node.line + 1, min(node.end_line + bool(node.end_column), len(lines)))
+    last = next((number for number in reversed(written) if lines[number].strip()), None)
+    if last and (key := _KEY.match(lines[last])) and key[1] in (*TASK_KEYS, *TASK_SHAPE):
+        at = node.source.at(last, key.start(1), len(key[1]))
+        message = f"this line is part of the text of {quoted(name)}"
+        report.warning(
+            at, "indented-too-far", message, f"if it is a key, start it in the same column as {quoted(name)}"
+        )
 
 
 def _check_folding(node: Scalar, comment: re.Pattern[str], report: Report) -> None:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from dagspec.compiler.model import Dag
-from dagspec.compiler.pitfalls import scalars_in
+from dagspec.compiler.pitfalls import scalars_in, warn_of_lost_zeros
 from dagspec.compiler.references import References, TooLarge
 from dagspec.project.definitions import RUN_PARAM
 from dagspec.project.schemas import check_pattern
@@ -16,8 +15,6 @@ from dagspec.source.diagnostics import Problem, Report, quoted
 from dagspec.source.keys import respelled
 from dagspec.source.nodes import Mapping, Node, Scalar
 from dagspec.source.typed import convert, types_of
-
-_LIKE_A_VERSION = re.compile(r"[1-9]\d*\.[1-9]\d*0")
 
 
 class TypedParam(dict[str, Any]):
@@ -53,10 +50,8 @@ def _check_is_clear(param: Node, report: Report) -> None:
     node = param.values.get("default") if isinstance(param, Mapping) and "type" not in param.values else param
     if not isinstance(node, Scalar) or node.style:
         return
-    if _LIKE_A_VERSION.fullmatch(node.text):
-        hint = "if it is text, put it in quotes; if not, drop the last zero"
-        report.warning(node, "wrong-type", f"{node.text} is read as the number {float(node.text)}", hint)
-    elif node.text in ("no", "No", "off", "Off"):
+    warn_of_lost_zeros(node, scalars.untyped(node), report)
+    if node.text in ("no", "No", "off", "Off"):
         hint = "write false, or put it in quotes"
         report.error(node, "wrong-type", f"{node.text} would be text, which a template takes as true", hint)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
@@ -14,6 +14,8 @@ from dagspec.source import scalars
 from dagspec.source.diagnostics import Problem, Report, nearest, quoted
 from dagspec.source.nodes import Mapping, Node, as_list
 
+_NAME_A_PLACE = "name a place, like Asia/Ho_Chi_Minh or Europe/Berlin"
+_LONG_AGO = datetime(1969, 1, 1, tzinfo=UTC)
 _PRESETS = {
     "hourly": "0 * * * *",
     "daily": "0 0 * * *",
@@ -39,6 +41,7 @@ def read_schedule(settings: Values, report: Report) -> Schedule:
     for name in ("timezone", "ds_timezone"):
         if settings.get(name):
             settings[name] = attempt(settings.origins[name].node, zone_named, settings[name])
+            _check_zone(settings[name], settings.origins[name].node, report)
     zone = fields["zone"] = settings.get("timezone") or "UTC"
     for name, field in (("start_date", "start"), ("end_date", "end")):
         if moment := settings.get(name):
@@ -77,6 +80,20 @@ def _check_dates(schedule: Schedule, settings: Values, report: Report) -> None:
             report.error(node, "missing-key", '"@once" needs a "start_date", which is when it runs')
     if schedule.end and schedule.end < schedule.start:
         report.error(settings.origins["end_date"].node, "invalid-date", '"end_date" is before "start_date"')
+    elif schedule.end and schedule.crons and not next(schedule.runs(_LONG_AGO), None):
+        hint = "a date alone means its first instant; add a time, as in 2026-02-01 23:59"
+        message = 'the schedule has no run between "start_date" and "end_date"'
+        report.error(settings.origins["end_date"].node, "invalid-date", message, hint)
+
+
+def _check_zone(zone: str | None, node: Node, report: Report) -> None:
+    if zone in ("EST", "MST"):
+        message = f"{zone} never changes to summer time"
+    elif zone and (offset := re.fullmatch(r"Etc/GMT([-+])([1-9]\d?)", zone)):
+        message = f"{zone} is {offset[2]} h {'behind' if offset[1] == '+' else 'ahead of'} UTC: its sign is reversed"
+    else:
+        return
+    report.warning(node, "misleading-timezone", message, _NAME_A_PLACE)
 
 
 def _on_assets(assets: list[str] | dict[str, list[str]]) -> dict[str, Any]:
@@ -160,9 +177,5 @@ def zone_named(name: str) -> str:
         name, zones.values()
     )
     is_offset = re.search(r"[-+]\d", name)
-    hint = (
-        f"did you mean {quoted(near)}?"
-        if near and not is_offset
-        else "name a place, like Asia/Ho_Chi_Minh or Europe/Berlin"
-    )
+    hint = f"did you mean {quoted(near)}?" if near and not is_offset else _NAME_A_PLACE
     raise Problem("invalid-timezone", f"{quoted(name)} is not a time zone", hint)
