@@ -14,9 +14,9 @@ PAST, AHEAD = NOW - timedelta(days=2), NOW + timedelta(days=2)
 @pytest.mark.parametrize(
     ("run", "target", "is_done"),
     [
-        ({"run_after": PAST}, time(23, 59, 59), True),
-        ({"run_after": AHEAD}, time(0, 0), False),
-        # Airflow 2
+        ({"run_type": "manual", "logical_date": None, "run_after": PAST}, time(23, 59, 59), True),
+        ({"run_type": "manual", "logical_date": None, "run_after": AHEAD}, time(0, 0), False),
+        ({"run_type": "manual", "logical_date": PAST, "run_after": NOW}, time(23, 59, 59), True),
         ({"run_type": "scheduled", "logical_date": PAST, "data_interval_end": AHEAD}, time(0, 0), False),
         ({"run_type": "manual", "logical_date": AHEAD, "data_interval_end": PAST}, time(0, 0), False),
         ({"run_type": "backfill", "logical_date": PAST, "data_interval_end": PAST}, time(23, 59, 59), True),

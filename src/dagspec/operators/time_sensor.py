@@ -5,6 +5,8 @@ from typing import Any
 
 from airflow.providers.common.compat.sdk import BaseSensorOperator
 
+from dagspec.operators.other_runs import due
+
 
 class TimeOfDaySensor(BaseSensorOperator):
     """Waits for `target_time` on the day that the run was due, in the DAG's zone.
@@ -19,16 +21,6 @@ class TimeOfDaySensor(BaseSensorOperator):
 
     def poke(self, context: Any) -> bool:
         zone = self.dag.timezone
-        moment = datetime.combine(_due(context["dag_run"]).astimezone(zone).date(), self.target_time, zone)
+        moment = datetime.combine(due(context["dag_run"]).astimezone(zone).date(), self.target_time, zone)
         self.log.info("Waiting until %s", moment)
         return datetime.now(UTC) >= moment
-
-
-def _due(run: Any) -> datetime:
-    # Airflow 2 has no run_after. There, a manual run's interval is the last whole one, which may be long past.
-    on_airflow_2 = not hasattr(run, "run_after")
-    if on_airflow_2:
-        due: datetime = run.logical_date if run.run_type == "manual" else run.data_interval_end
-    else:
-        due = run.run_after
-    return due
