@@ -26,7 +26,9 @@ schema:
       type: string
       minLength: 1
     replace:
-      description: First delete the target's rows that match `where`, or all of them without it. This makes a rerun safe.
+      description: >-
+        First delete the target's rows that match `where`, or all of them without it. This makes a rerun safe.
+        The source is counted before and after: if it shrinks, as a view of the target would, nothing is changed.
       type: boolean
     conn_id:
       description: The database's connection.

@@ -26,6 +26,7 @@ create materialized view mart.sales as select day, sum(amount) as total from dwh
 create unique index on mart.sales (day);
 create table dwh.strict (day date, region text, amount numeric check (amount < 15));
 insert into dwh.strict values ('2026-01-01', 'kept', 1);
+create view dwh.tidy as select distinct * from dwh.strict union select '2026-01-02', 'new', 2;
 create table notes (note text);
 create table ext.{QUOTED} as select 'value' as {QUOTED};
 create table "a.b"."Order" ({QUOTED} text);
@@ -50,6 +51,7 @@ tasks:
   refresh: {operator: RefreshMaterializedView, view: mart.sales, concurrently: true, dependencies: load}
   load_refused: {operator: InsertSelect, source: ext.sales, target: dwh.strict, replace: true}
   load_itself: {operator: InsertSelect, source: ext.sales, target: ext.sales, replace: true}
+  load_own_view: {operator: InsertSelect, source: dwh.tidy, target: dwh.strict, replace: true}
 
   odd_load: {operator: InsertSelect, source: "ext.{{ params.name }}", target: '"a.b".Order'}
   odd_refresh: {operator: RefreshMaterializedView, view: "mart.{{ params.name }}", dependencies: odd_load}
@@ -147,7 +149,8 @@ def test_insert_select_matches_columns_by_name_and_replaces_only_the_chosen_rows
 
 
 def test_a_failed_insert_select_loses_nothing(done):
-    assert states(done.run, "load_refused", "load_itself") == ["failed", "failed"]
+    assert states(done.run, "load_refused", "load_itself", "load_own_view") == ["failed"] * 3
+    assert "dwh.tidy takes rows from dwh.strict" in done.run.log
     assert "strict_amount_check" in done.run.log
     assert "would delete the rows to copy" in done.run.log
     assert done.query("select region from dwh.strict") == [("kept",)]

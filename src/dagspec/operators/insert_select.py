@@ -6,6 +6,7 @@ from typing import Any
 from airflow.providers.common.sql.operators.sql import BaseSQLOperator
 
 from dagspec.operators.identifiers import quote_name, quote_table
+from dagspec.operators.loading import transaction, values_of
 
 
 class InsertSelectOperator(BaseSQLOperator):
@@ -33,16 +34,32 @@ class InsertSelectOperator(BaseSQLOperator):
     def execute(self, context: Any) -> None:
         hook = self.get_db_hook()
         source, target = quote_table(self.source, hook.conn_type), quote_table(self.target, hook.conn_type)
-        if self.replace and source == target:
-            raise ValueError(f"source and target are both {self.target}: `replace` would delete the rows to copy")
         if self.where is not None and not self.where.strip():
             raise ValueError("`where` was rendered as empty text; leave it out to take every row")
 
         names = self.columns or hook.run(f"SELECT * FROM {source} WHERE 1 = 0", handler=_column_names)
         columns = ", ".join(quote_name(name, hook.conn_type) for name in names)
         where = f" WHERE {self.where}" if self.where else ""
-        delete = [f"DELETE FROM {target}{where}"] if self.replace else []
-        hook.run([*delete, f"INSERT INTO {target} ({columns}) SELECT {columns} FROM {source}{where}"], autocommit=False)
+        with transaction(hook) as cursor:
+            if self.replace:
+                self._delete(cursor, target + where, source + where)
+            self._run(cursor, f"INSERT INTO {target} ({columns}) SELECT {columns} FROM {source}{where}")
+
+    def _delete(self, cursor: Any, old_rows: str, new_rows: str) -> None:
+        """Only counting shows that the source is a view of the target, or the target by another name."""
+
+        def count() -> int:
+            self._run(cursor, f"SELECT COUNT(*) FROM {new_rows}")
+            return int(values_of(cursor.fetchall()[0])[0])
+
+        before = count()
+        self._run(cursor, f"DELETE FROM {old_rows}")
+        if cursor.rowcount and count() < before:
+            raise ValueError(f"{self.source} takes rows from {self.target}: `replace` would delete the rows to copy")
+
+    def _run(self, cursor: Any, statement: str) -> None:
+        self.log.info("Running: %s", statement)
+        cursor.execute(statement)
 
 
 def _column_names(cursor: Any) -> list[str]:

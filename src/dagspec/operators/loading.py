@@ -1,14 +1,30 @@
-"""Writes rows to a table, all or nothing."""
+"""Rows from a cursor, and into a table, all or nothing."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import closing
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from itertools import islice
+from typing import Any
 
 from airflow.providers.common.sql.hooks.sql import DbApiHook
 
 from dagspec.operators.identifiers import quote_name, quote_table
 
 _BATCH = 1000
+
+
+def values_of(row: Any) -> Any:
+    """A connection's extras can make each row a mapping."""
+    return list(row.values()) if isinstance(row, dict) else row
+
+
+@contextmanager
+def transaction(hook: DbApiHook) -> Iterator[Any]:
+    """Yields a cursor, whose work is committed only if the block ends well."""
+    with closing(hook.get_conn()) as connection, closing(connection.cursor()) as cursor:
+        if hook.supports_autocommit:
+            hook.set_autocommit(connection, False)
+        yield cursor
+        connection.commit()
 
 
 def load_rows(
@@ -30,14 +46,11 @@ def load_rows(
 
     count = 0
     remaining = iter(rows)
-    with closing(hook.get_conn()) as connection, closing(connection.cursor()) as cursor:
-        if hook.supports_autocommit:
-            hook.set_autocommit(connection, False)
+    with transaction(hook) as cursor:
         for statement in preoperator:
             cursor.execute(statement)
         while batch := [tuple(row) for row in islice(remaining, _BATCH)]:
             placeholders = ", ".join([hook.placeholder] * len(batch[0]))
             cursor.executemany(f"INSERT INTO {target} VALUES ({placeholders})", batch)
             count += len(batch)
-        connection.commit()
     return count

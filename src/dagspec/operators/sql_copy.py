@@ -7,7 +7,7 @@ from typing import Any
 
 from airflow.providers.common.sql.operators.sql import BaseSQLOperator
 
-from dagspec.operators.loading import load_rows
+from dagspec.operators.loading import load_rows, values_of
 
 # PostgreSQL's ids of json, jsonb and interval, and of their arrays.
 _ALTERED_BY_PARSING = (114, 3802, 1186, 199, 3807, 1187)
@@ -54,7 +54,7 @@ class SqlCopyOperator(BaseSQLOperator):
                 cursor.execute(self.sql)
                 if cursor.description is None:
                     raise ValueError("`sql` must be a query: it returned no result")
-                return [list(row.values()) if isinstance(row, dict) else row for row in cursor.fetchall()]
+                return [values_of(row) for row in cursor.fetchall()]
 
 
 def _read_as_text(connection: Any) -> None:

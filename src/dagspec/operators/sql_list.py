@@ -4,6 +4,8 @@ from typing import Any
 
 from airflow.providers.common.sql.operators.sql import BaseSQLOperator
 
+from dagspec.operators.loading import values_of
+
 
 class SqlListOperator(BaseSQLOperator):
     """Returns the query's first column."""
@@ -19,7 +21,7 @@ class SqlListOperator(BaseSQLOperator):
         rows = self.get_db_hook().get_records(self.sql, self.parameters)
         if rows is None:
             raise ValueError("`sql` must be a query: it returned no result")
-        return [_plain(row[0]) for row in rows]
+        return [_plain(values_of(row)[0]) for row in rows]
 
 
 def _plain(value: object) -> object:
