@@ -28,6 +28,7 @@ bench: .venv/.bench
 	.venv/bin/python -m benchmarks $(ARGS)
 
 # Pins again from pyproject.toml. Delete a file first to move it to the newest releases.
+# With cryptography 47, Airflow 2.11 crashes when it saves a password.
 constraints: $(UV)
 	$(call pin,3.4.1,--group dev --group bench)
 	$(call pin,3.1.8,--group test,cryptography<47)
