@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 
@@ -30,7 +31,7 @@ def test_writes_the_files_once(sandbox):
     assert first.status == 0
     assert "create dags/load_marketing.py" in first.out
     assert 'team="marketing"' in files(sandbox)["load_marketing.py"]
-    assert {"finances/", "marketing/"} <= set(files(sandbox)[".airflowignore"].splitlines())
+    assert {"/finances/", "/marketing/"} <= set(files(sandbox)[".airflowignore"].splitlines())
     assert sync(sandbox) == (0, "Nothing to change\n", "")
 
 
@@ -50,7 +51,9 @@ def test_keeps_what_a_person_wrote(sandbox):
     sandbox.write("teams.yaml", ONLY_FINANCES + "  - name: sales\n")
     sync(sandbox)
     lines = files(sandbox)[".airflowignore"].splitlines()
-    assert [line for line in lines if line.endswith("/")] == ["scratch/", "later/", "finances/", "sales/"]
+    patterns = [line for line in lines if line.endswith("/")]
+    assert patterns == ["scratch/", "later/", "/finances/", "/sales/"]
+    assert [line.split()[0] for line in lines if line.startswith("^")] == ["^(finances|sales)/"]
     assert lines[0] == "# drafts"
 
 
@@ -60,7 +63,12 @@ def test_a_removed_teams_folder_stays_ignored(sandbox):
     sandbox.write("teams.yaml", ONLY_FINANCES)
     assert "remove dags/load_marketing.py" in sync(sandbox).out
     assert "load_marketing.py" not in files(sandbox)
-    assert "marketing/" in files(sandbox)[".airflowignore"].splitlines()
+    assert "^(finances|marketing)/" in files(sandbox)[".airflowignore"]
+    assert "/marketing/" in files(sandbox)[".airflowignore"].splitlines()
+
+    shutil.rmtree(sandbox.root / "dags/marketing")
+    sync(sandbox)
+    assert "marketing" not in files(sandbox)[".airflowignore"]
 
 
 @pytest.mark.parametrize(
@@ -81,7 +89,7 @@ def test_a_bad_name_never_becomes_a_path(sandbox):
     sandbox.write("teams.yaml", ONLY_FINANCES + "  - name: x/../../out\n")
     assert sync(sandbox).status == 1
     assert [path.name for path in sandbox.root.parent.rglob("*out*.py")] == []
-    assert "out" not in files(sandbox)[".airflowignore"].split("finances/")[1]
+    assert "../" not in files(sandbox)[".airflowignore"]
 
 
 def test_imports_no_airflow(sandbox):

@@ -5,8 +5,11 @@ import subprocess
 import pytest
 
 from scripts.processes import free_port
+from tests.support.live import write_project
 from tests.support.metadata import REPOSITORY, VENVS, Metadata
 from tests.support.project import TEAMS
+
+PARSE = "import sys; from airflow.models.dagbag import DagBag; print(DagBag(sys.argv[1]).dagbag_stats)"
 
 
 def sync(cluster):
@@ -19,6 +22,25 @@ def test_roles_pools_and_grants_follow_teams_yaml(version, tmp_path):
     env = {"PYTHONPATH": str(REPOSITORY)}
     cluster = Metadata(tmp_path / "project", tmp_path / "home", VENVS[version], auth="fab", env=env).prepare()
     assert cluster.run("python", "-m", "tests.support.sync_story", cluster.root).endswith("the end\n")
+
+
+# Airflow 2 reads .airflowignore as regular expressions by default, and Airflow 3 as globs.
+@pytest.mark.parametrize(("version", "syntax"), [(version, None) for version in VENVS] + [("2.11.2", "glob")])
+@pytest.mark.parametrize("dags_folder", ["project/dags", "."], ids=["plain", "root inside the dags folder"])
+def test_the_ignore_file_hides_the_teams_python_and_not_the_sites(version, syntax, dags_folder, tmp_path):
+    python = ["finances/stray.py", "finances/sql/stray.py", "old_finances/own.py", "legacy/finances/own.py"]
+    root = tmp_path / "site/project"
+    write_project(root, {"teams.yaml": TEAMS} | {f"dags/{name}": "import airflow  # dag" for name in python})
+    (root / "dags/finances/.airflowignore").write_text("!*\n")
+    env = {"AIRFLOW__CORE__DAG_IGNORE_FILE_SYNTAX": syntax} if syntax else {}
+    cluster = Metadata(root, tmp_path / "home", VENVS[version], env=env)
+    reported = "dags/legacy/finances/own.py:1:1: warning: Airflow will skip" in sync(cluster).stderr
+
+    found = cluster.run("python", "-c", PARSE, root.parent / dags_folder)
+    assert "load_finances.py" in found
+    assert "old_finances/own.py" in found
+    assert "stray.py" not in found
+    assert reported == ("legacy/finances/own.py" not in found) == (version == "2.11.2" and not syntax)
 
 
 def test_a_new_database_gives_the_first_team_the_id_after_airflows_own_roles(sandbox, tmp_path):

@@ -7,7 +7,15 @@ import re
 from pathlib import Path
 
 from dagspec.project.definitions import TEAM
-from dagspec.project.generated import IGNORE_FILE, MARK, generated_files, loader, monitor_file
+from dagspec.project.generated import (
+    IGNORE_FILE,
+    MARK,
+    generated_files,
+    ignore_file,
+    ignored_folders,
+    loader,
+    monitor_file,
+)
 from dagspec.project.project import Project
 from dagspec.source.diagnostics import Report
 
@@ -21,8 +29,8 @@ def sync_files(project: Project, dry_run: bool = False) -> list[str]:
     wanted, problems = _wanted(project), Report()
     project.teams.all(problems)
     stale = [] if problems.errors else [path for path in _made_earlier(project) if path not in wanted]
-    ignore_file = project.dags / IGNORE_FILE
-    wanted[ignore_file] = _with_own_lines(wanted[ignore_file], _read(ignore_file), _vanished_folders(stale))
+    ignore = project.dags / IGNORE_FILE
+    wanted[ignore] = _updated_ignore_file(ignore, _team_names(project), may_remove=not problems.errors)
 
     changes = []
     for path, text in wanted.items():
@@ -43,11 +51,15 @@ def foreign_files(project: Project) -> list[str]:
 
 
 def _wanted(project: Project) -> dict[Path, str]:
+    files = generated_files(_team_names(project)) | monitor_file()
+    return {project.root / name: text for name, text in files.items()}
+
+
+def _team_names(project: Project) -> list[str]:
     # A broken team gets its files too: its loader shows the error, and its folder must stay ignored.
-    names = [
+    return [
         name for name in project.teams.names if re.fullmatch(_NAME["pattern"], name) and len(name) <= _NAME["maxLength"]
     ]
-    return {project.root / name: text for name, text in (generated_files(names) | monitor_file()).items()}
 
 
 def _made_earlier(project: Project) -> list[Path]:
@@ -63,16 +75,16 @@ def _is_foreign(path: Path) -> bool:
     return path.name != IGNORE_FILE and os.path.lexists(path) and not _read(path).startswith(MARK)
 
 
-def _vanished_folders(stale: list[Path]) -> set[str]:
-    """The folder of a removed team stays ignored while it is there, or Airflow would run its Python."""
-    return {f"{_team_of(path)}/" for path in stale if not (path.parent / _team_of(path)).exists()}
-
-
-def _with_own_lines(generated: str, present: str, dropped: set[str]) -> str:
-    ours, lines = generated.splitlines(), present.splitlines()
-    if set(ours) <= set(lines) and dropped.isdisjoint(lines):
+def _updated_ignore_file(path: Path, teams: list[str], may_remove: bool) -> str:
+    present = _read(path)
+    earlier = ignored_folders(present)
+    # The folder of a removed team stays ignored while it is there, or Airflow would run its Python.
+    kept = [name for name in earlier if not may_remove or (path.parent / name).exists()]
+    generated = ignore_file(list({*teams, *kept}))
+    if generated in present:
         return present
-    own = "\n".join(line for line in lines if line not in {*ours, *dropped} and not line.startswith(MARK)).strip("\n")
+    ours = {*generated.splitlines(), *ignore_file(earlier).splitlines()}
+    own = "\n".join(line for line in present.splitlines() if line not in ours).strip("\n")
     # Ours come last, where no "!pattern" undoes them.
     return f"{own}\n\n{generated}" if own else generated
 

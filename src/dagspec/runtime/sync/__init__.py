@@ -13,6 +13,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from dagspec.project.project import Project
 from dagspec.runtime.sync.connections import check_connections
+from dagspec.runtime.sync.hidden import check_hidden_dags
 from dagspec.runtime.sync.plan import Change, Goal
 from dagspec.runtime.sync.pools import pool_changes
 from dagspec.runtime.sync.roles import role_changes, security_manager
@@ -27,6 +28,7 @@ class SyncFailed(Exception):
 
 def sync_airflow(project: Project, dry_run: bool, report: Report) -> Iterator[str]:
     """A line for each change, once it is made."""
+    check_hidden_dags(project, report)
     database = settings.engine.url
     try:
         # Connecting would leave an empty file behind.
