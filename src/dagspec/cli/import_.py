@@ -15,9 +15,10 @@ from dagspec.migrate.convert import convert
 from dagspec.migrate.notes import Lost, one_line
 from dagspec.migrate.old_dags import DEFAULTS_FILES, OldDag, OldFile, old_dags
 from dagspec.migrate.schedule import WhichAirflow, timing
-from dagspec.migrate.writer import create, dag_file_text
+from dagspec.migrate.writer import dag_file_text
 from dagspec.project.layout import TeamFolder, is_yaml, walk
 from dagspec.project.project import Project
+from dagspec.project.writing import write_new
 from dagspec.source.diagnostics import Report, quoted, suggest
 
 
@@ -49,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError(f"{which} has other run dates on Airflow 2 than on 3: {hint}") from None
 
     for path, text in drafts(dags, project.registry).items():
-        create(path, text)
+        write_new(path, text)
         print(f"drafted {path.relative_to(project.root)}: review it before it is merged")
     aliases = cache(partial(alias_for, registry=Project(project.root).registry))
     written = []
@@ -61,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
             continue
         written.append(folder.path / f"{dag.id}.yaml")
         for path, text in (copies | {written[-1]: dag_file_text(document, dag.notes)}).items():
-            create(path, text)
+            write_new(path, text)
         print(f"wrote {written[-1].relative_to(project.root)}, from {dag.file.path.name}")
         for line in (*(f"copied: {path.relative_to(project.root)}" for path in copies), *dag.notes):
             print(f"  {line}")

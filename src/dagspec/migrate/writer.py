@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
 import yaml
@@ -48,11 +47,3 @@ def dag_file_text(document: dict[str, Any], notes: Notes) -> str:
     if notes.is_unfinished:
         lines.append(f"{UNFINISHED}: true  # Remove this line when each todo above is dealt with.")
     return "\n".join(lines) + "\n" + as_yaml(document)
-
-
-def create(path: Path, text: str) -> None:
-    """Fails if the file exists."""
-    data = text.encode()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("xb") as file:
-        file.write(data)

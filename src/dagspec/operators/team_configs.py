@@ -7,8 +7,6 @@ import errno
 import fcntl
 import os
 import re
-import stat
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -118,22 +116,6 @@ def confined(folder: Path, relative: str, label: str) -> Path:
     if any(part.startswith(".") for part in parts):
         raise AirflowFailException(f"{quoted(relative)} is hidden: a name in it begins with a dot")
     return path
-
-
-def write_atomically(path: Path, text: str) -> None:
-    """A reader sees the old text or the new, never a part."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".dagspec-{uuid.uuid4().hex}")
-    try:
-        with draft.open("xb") as file:
-            file.write(text.encode())
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            draft.chmod(stat.S_IMODE(path.stat().st_mode))
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def require_plain(value: object, what: str) -> None:

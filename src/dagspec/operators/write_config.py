@@ -9,7 +9,8 @@ from typing import Any
 import yaml
 from airflow.providers.common.compat.sdk import AirflowFailException, BaseOperator
 
-from dagspec.operators.team_configs import TeamConfigs, refusal, require_plain, write_atomically
+from dagspec.operators.team_configs import TeamConfigs, refusal, require_plain
+from dagspec.project.writing import write_atomically
 from dagspec.runtime.origin import origin_of
 from dagspec.source.diagnostics import Problem, Report, quoted, suggest
 from dagspec.source.nodes import Mapping, Node, Source

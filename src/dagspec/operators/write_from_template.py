@@ -9,7 +9,8 @@ from airflow.providers.common.compat.sdk import AirflowFailException, BaseOperat
 from jinja2 import StrictUndefined, Template, TemplateSyntaxError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from dagspec.operators.team_configs import TeamConfigs, confined, refusal, require_plain, write_atomically
+from dagspec.operators.team_configs import TeamConfigs, confined, refusal, require_plain
+from dagspec.project.writing import write_atomically
 from dagspec.runtime.origin import origin_of
 from dagspec.source import limits
 from dagspec.source.diagnostics import Report, quoted

@@ -17,6 +17,7 @@ from dagspec.project.generated import (
     monitor_file,
 )
 from dagspec.project.project import Project
+from dagspec.project.writing import write_atomically
 from dagspec.source.diagnostics import Report
 
 _NAME = TEAM["properties"]["name"]
@@ -37,7 +38,7 @@ def sync_files(project: Project, dry_run: bool = False) -> list[str]:
         if _read(path) != text and not _is_foreign(path):
             changes.append(f"{'update' if path.exists() else 'create'} {path.relative_to(project.root).as_posix()}")
             if not dry_run:
-                _write(path, text)
+                write_atomically(path.resolve(), text.encode("utf-8", "surrogateescape"))
     for path in stale:
         changes.append(f"remove {path.relative_to(project.root).as_posix()}")
         if not dry_run:
@@ -91,12 +92,3 @@ def _updated_ignore_file(path: Path, teams: list[str], may_remove: bool) -> str:
 
 def _read(path: Path) -> str:
     return path.read_text("utf-8", "surrogateescape") if path.is_file() else ""
-
-
-def _write(path: Path, text: str) -> None:
-    """In one step, since Airflow may be reading."""
-    path = path.resolve()
-    path.parent.mkdir(exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    draft.write_text(text, "utf-8", "surrogateescape")
-    draft.replace(path)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 from pathlib import Path
 from typing import Any
 
 import yaml
+
+from dagspec.project.writing import write_atomically, write_new
 
 
 class CannotEdit(Exception):
@@ -19,9 +20,7 @@ def create(path: Path, content: str | bytes) -> bool:
     """False, and nothing is written, if something of that name is there."""
     if os.path.lexists(path):
         return False
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("xb") as file:
-        file.write(content if isinstance(content, bytes) else content.encode())
+    write_new(path, content)
     return True
 
 
@@ -35,15 +34,9 @@ def read(path: Path) -> str:
 
 def rewrite(path: Path, text: str) -> None:
     """In one step, with the encoding and the mode that the file has."""
-    path = path.resolve()
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.touch()
-        shutil.copymode(path, draft)
-        draft.write_bytes(text.encode(json.detect_encoding(path.read_bytes())))
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with path.open("r+b") as file:  # which refuses a read-only file
+        encoding = json.detect_encoding(file.read())
+    write_atomically(path.resolve(), text.encode(encoding))
 
 
 def inserted(text: str, at: int, lines: list[str]) -> str:
