@@ -15,8 +15,9 @@ from dagspec.cli.output.reporters import REPORTERS
 from dagspec.compiler.across_dags import Outline, check_across
 from dagspec.compiler.pipeline import Compiled, compile_file
 from dagspec.compiler.project_rules import check_other_file, check_outside_teams, check_platform
-from dagspec.project.layout import DagFile, is_dag_file, walk
+from dagspec.project.layout import CONFIGS, DagFile, is_dag_file, walk
 from dagspec.project.project import Project
+from dagspec.project.root import TEAMS_FILE
 from dagspec.source.diagnostics import Diagnostic, Report
 
 _FILES_WORTH_A_PROCESS = 150
@@ -33,13 +34,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     project, report = open_project(args, args.paths), Report()
-    home = next(iter(project.elsewhere.values()), project.root)
     files: dict[DagFile, None] = {}
     if project.teams.problems.errors:
         report.extend(project.teams.problems.diagnostics)
         project.registry.all(report)
     else:
-        for path in [locate(project, written) for written in args.paths] or [home]:
+        for path in [locate(project, written) for written in args.paths] or [project.home]:
             files |= dict.fromkeys(_check_around(project, path, report))
 
     outlines = []
@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
 
     diagnostics = report.diagnostics
     errors = sum(found.severity == "error" for found in diagnostics)
-    print(REPORTERS[args.format](diagnostics, home), end="")
+    print(REPORTERS[args.format](diagnostics, project.home), end="")
     if args.format != "json":
         found = f"{counted(errors, 'error')}, {counted(len(diagnostics) - errors, 'warning')}"
         print(f"{counted(len(files), 'DAG file')} checked: {found if diagnostics else 'no problems'}")
@@ -66,9 +66,9 @@ def _check_around(project: Project, path: Path, report: Report) -> Iterator[DagF
             check_other_file(folder, path.relative_to(folder.path).as_posix(), report)
             yield from folder.files()
             return
-        if path.is_relative_to(folder.path / "configs"):
+        if path.is_relative_to(folder.path / CONFIGS):
             yield from folder.files()
-    elif path in (project.root, project.root / "teams.yaml") or path.is_relative_to(project.registry.folder):
+    elif path in (project.root, project.root / TEAMS_FILE) or path.is_relative_to(project.registry.folder):
         check_platform(project, report)
         path = project.dags
     if path.is_relative_to(project.dags) and not folder:

@@ -39,9 +39,14 @@ def open_project(args: argparse.Namespace, paths: Iterable[str] = ()) -> Project
             raise
         root = find_root(Path(first))
     project = Project(root, elsewhere)
-    for team in elsewhere.keys() - project.folders.keys() if not project.teams.problems.errors else ():
-        raise UsageError(f"teams.yaml has no team {quoted(team)}; {suggest(team, project.folders)}")
+    for team in elsewhere if not project.teams.problems.errors else ():
+        require_team(project, team)
     return project
+
+
+def require_team(project: Project, name: str) -> None:
+    if name not in project.folders:
+        raise UsageError(f"teams.yaml has no team {quoted(name)}; {suggest(name, project.folders)}")
 
 
 def locate(project: Project, written: str) -> Path:

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from dagspec.cli.common import UsageError, add_team_option, compile_one, open_project
 from dagspec.cli.output.text import show, some, table
 from dagspec.compiler.model import Dag, Task, Values
-from dagspec.compiler.review.wording import spell_schedule, spell_value
+from dagspec.compiler.review.wording import spell_schedule, spell_task, spell_value
 from dagspec.source.diagnostics import Problem, quoted, suggest
 from dagspec.source.scalars import date_time
 
@@ -46,11 +46,11 @@ def _moment(written: str | None, dag: Dag) -> datetime:
         moment = date_time(written) if written else datetime.now(UTC)
     except Problem as problem:
         raise UsageError(f"--after: {problem.message}; {problem.hint}") from None
-    return moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(dag.schedule.zone))
+    return dag.schedule.aware(moment)
 
 
 def _chosen(dag: Dag, name: str | None) -> list[Task]:
-    tasks = [task for task in dag.tasks.values() if name is None or f"{task.id}.".startswith(f"{name}.")]
+    tasks = list(dag.tasks.values()) if name is None else dag.tasks_under(name)
     if name is not None and not tasks:
         raise UsageError(f"{dag.id} has no task {quoted(name)}; {suggest(name, dag.tasks)}")
     return tasks
@@ -72,7 +72,7 @@ def _facts(dag: Dag) -> list[tuple[str, str]]:
 def _next_runs(dag: Dag, after: datetime, count: int) -> list[str]:
     if not dag.schedule.is_timed or not count:
         return []
-    ds_zone = dag.settings.get("ds_timezone") or dag.schedule.zone
+    ds_zone = dag.ds_zone
     rows = []
     for at, logical_date in islice(dag.schedule.runs(after), count):
         covers = f"covers from {_clock(logical_date)}" if dag.schedule.covers_interval else ""
@@ -90,13 +90,8 @@ def _clock(moment: datetime) -> str:
 
 
 def _heading(task: Task) -> str:
-    notes = [
-        task.alias.name,
-        task.role,
-        task.repeats_for and f"for each item of {task.repeats_for}",
-        task.upstream and f"after {some(task.upstream, 10)}",
-    ]
-    return f"Task {task.id}: {', '.join(str(note) for note in notes if note)}"
+    after = f", after {some(task.upstream, 10)}" if task.upstream else ""
+    return f"Task {task.id}: {spell_task(task)}{after}"
 
 
 def _with_origins(values: Values, dag: Dag) -> Iterator[str]:

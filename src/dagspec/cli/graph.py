@@ -20,10 +20,10 @@ from dagspec.cli.common import (
 from dagspec.cli.output.drawing import Arrow, Box, depth_first, lanes, mermaid, task_box
 from dagspec.cli.output.text import show, some, table
 from dagspec.compiler.across_dags import Outline
-from dagspec.compiler.model import Dag, Task
+from dagspec.compiler.model import Dag
 from dagspec.compiler.pipeline import compile_file
 from dagspec.compiler.review.links import READS, UPDATES, WAITS, Relation, relations, touching
-from dagspec.compiler.review.wording import spell_schedule
+from dagspec.compiler.review.wording import spell_schedule, spell_task
 from dagspec.project.project import Project
 from dagspec.source.diagnostics import Report
 
@@ -59,15 +59,10 @@ def run(args: argparse.Namespace) -> int:
     return 1 if report.errors else 0
 
 
-def _detail(task: Task) -> str:
-    notes = (task.alias.name, task.role, task.repeats_for and f"for each item of {task.repeats_for}")
-    return ", ".join(note for note in notes if note)
-
-
 def _tasks_as_text(dag: Dag) -> list[str]:
     order = depth_first({task.id: task.upstream for task in dag.tasks.values()})
     upstream = {name: dag.tasks[name].upstream for name in order}
-    details = {task.id: _detail(task) for task in dag.tasks.values()}
+    details = {task.id: spell_task(task) for task in dag.tasks.values()}
     for link in dag.links:
         if link.task in details:
             details[link.task] += f", {'waits for' if link.action == 'wait' else 'triggers'} {link.dag_id}"
@@ -82,7 +77,7 @@ def _tasks_as_text(dag: Dag) -> list[str]:
 
 def _tasks_as_mermaid(dag: Dag) -> list[str]:
     tasks = dag.tasks.values()
-    boxes = {task.id: task_box(task.id, task.group.id if task.group else "", _detail(task)) for task in tasks}
+    boxes = {task.id: task_box(task.id, task.group.id if task.group else "", spell_task(task)) for task in tasks}
     return _mermaid(boxes, [Arrow(earlier, task.id) for task in tasks for earlier in task.upstream])
 
 

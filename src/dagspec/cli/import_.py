@@ -8,7 +8,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from dagspec.cli import check
-from dagspec.cli.common import UsageError, counted, open_project, print_diagnostics
+from dagspec.cli.common import UsageError, counted, open_project, print_diagnostics, require_team
 from dagspec.compiler.document import is_valid_dag_id
 from dagspec.migrate.aliases import alias_for, drafts
 from dagspec.migrate.convert import convert
@@ -19,7 +19,7 @@ from dagspec.migrate.writer import dag_file_text
 from dagspec.project.layout import TeamFolder, is_yaml, walk
 from dagspec.project.project import Project
 from dagspec.project.writing import write_new
-from dagspec.source.diagnostics import Report, quoted, suggest
+from dagspec.source.diagnostics import Report, quoted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,8 +35,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     project, report = open_project(args), Report()
     report.extend(project.teams.problems.diagnostics)
-    if not report.errors and args.team not in project.folders:
-        raise UsageError(f"teams.yaml has no team {quoted(args.team)}; {suggest(args.team, project.folders)}")
+    if not report.errors:
+        require_team(project, args.team)
     team = None if report.errors else project.teams.get(args.team, report)
     if not team:
         print_diagnostics(report.diagnostics)

@@ -19,9 +19,8 @@ from dagspec.project.root import TEAMS_FILE
 from dagspec.project.scaffold import edits, starter
 from dagspec.project.scaffold.new_team import connection_of, is_mentioned, with_team
 from dagspec.project.sync_files import sync_files
+from dagspec.runtime.local.process import CONNECTIONS_FILE
 from dagspec.source.diagnostics import Problem, Report, quoted, suggest
-
-_LOCAL_CONNECTIONS = "connections.local.yaml"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -71,18 +70,18 @@ def teams_with(text: str, name: str, conn_id: str, **keys: str | None) -> str:
 
 
 def add_local_connection(root: Path, conn_id: str) -> Iterator[str]:
-    path, sqlite = root / _LOCAL_CONNECTIONS, {"conn_type": "sqlite", "host": f"{conn_id}.local.db"}
+    path, sqlite = root / CONNECTIONS_FILE, {"conn_type": "sqlite", "host": f"{conn_id}.local.db"}
     try:
         yield from _ignore_local_files(root / ".gitignore")
         if not os.path.lexists(path):
             edits.create(path, edits.with_entry(starter.LOCAL_CONNECTIONS, conn_id, sqlite))
             path.chmod(0o600)
-            yield f"create {_LOCAL_CONNECTIONS}"
+            yield f"create {CONNECTIONS_FILE}"
         elif (text := edits.with_entry(edits.read(path), conn_id, sqlite)) != edits.read(path):
             edits.rewrite(path, text)
-            yield f"update {_LOCAL_CONNECTIONS}"
+            yield f"update {CONNECTIONS_FILE}"
     except edits.CannotEdit as error:
-        yield f"Add {conn_id} to {_LOCAL_CONNECTIONS} yourself: {error}"
+        yield f"Add {conn_id} to {CONNECTIONS_FILE} yourself: {error}"
 
 
 def _ignore_local_files(path: Path) -> Iterator[str]:

@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
 
 def set_up_editor(project: Project, report: Report) -> list[str]:
     """Writes the schemas and tells VS Code of them. Returns what there is to say of its settings."""
-    home = next(iter(project.elsewhere.values()), project.root)
+    home = project.home
     _write(project, home / _FOLDER, report)
     # They follow from the aliases, so a committed copy would only go stale.
     edits.create(home / _FOLDER / ".gitignore", "*\n")

@@ -9,11 +9,11 @@ import os
 import sys
 from pathlib import PurePosixPath
 
-from dagspec.cli.common import UsageError, counted, open_project, print_diagnostics
+from dagspec.cli.common import UsageError, counted, open_project, print_diagnostics, require_team
 from dagspec.project.bundles import airflow_team, bundles
 from dagspec.project.project import Project
 from dagspec.project.sync_files import foreign_files, sync_files
-from dagspec.source.diagnostics import Report, quoted, suggest
+from dagspec.source.diagnostics import Report, quoted
 from dagspec.source.nodes import Source
 
 
@@ -107,8 +107,7 @@ def _print_bundles(project: Project, args: argparse.Namespace, report: Report) -
     for name, address in repositories.items():
         if not address:
             raise UsageError("--git takes TEAM=URL or TEAM=URL#REF")
-        if name not in project.teams.names:
-            raise UsageError(f"teams.yaml has no team {quoted(name)}; {suggest(name, project.teams.names)}")
+        require_team(project, name)
     root = PurePosixPath(args.bundles or project.root.as_posix())
     if args.bundles and not root.is_absolute():
         raise UsageError("--bundles takes an absolute path")

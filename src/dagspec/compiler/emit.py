@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from datetime import datetime, timedelta
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from dagspec.compiler.model import Call, Dag, Group, Task
 from dagspec.compiler.outputs import pull
@@ -150,8 +149,7 @@ def _value(value: Any, dag: Dag) -> Any:
     if isinstance(value, Late):
         return Call(f"{_VALUES}.Native", (value.expression,))
     if isinstance(value, datetime):
-        moment = value if value.tzinfo else value.replace(tzinfo=ZoneInfo(dag.schedule.zone))
-        return Call("pendulum.parse", (moment.isoformat(),))
+        return Call("pendulum.parse", (dag.schedule.aware(value).isoformat(),))
     return value
 
 

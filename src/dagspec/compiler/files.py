@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from dagspec.compiler.context import Context
+from dagspec.compiler.templates.check import COMMENT_OR_RAW
 from dagspec.source import limits
 from dagspec.source.diagnostics import Problem, quoted, suggest
 from dagspec.source.nodes import Mapping, Node, Pasted, Scalar, Sequence, Source
@@ -17,8 +18,7 @@ from dagspec.source.reader import read_source
 
 # Comments and raw blocks are matched so that an include inside one is passed over.
 _INCLUDE = re.compile(
-    r"""\{\#.*?(?:\#\}|\Z)|\{%-?\s*raw\s*-?%\}.*?(?:\{%-?\s*endraw\s*-?%\}|\Z)"""
-    r"""|\{%-?\s*include\s+(['"])(?P<name>[^'"\n]+)\1\s*-?%\}""",
+    COMMENT_OR_RAW + r"""|\{%-?\s*include\s+(['"])(?P<name>[^'"\n]+)\1\s*-?%\}""",
     re.DOTALL,
 )
 

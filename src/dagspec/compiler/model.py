@@ -92,6 +92,14 @@ class Dag:
     tasks: dict[str, Task] = field(default_factory=dict)  # each after those that it waits for
     links: list[Link] = field(default_factory=list)
 
+    @property
+    def ds_zone(self) -> str:
+        return str(self.settings.get("ds_timezone") or self.schedule.zone)
+
+    def tasks_under(self, name: str) -> list[Task]:
+        """The task with this id, or those of the group."""
+        return [task for task in self.tasks.values() if f"{task.id}.".startswith(f"{name}.")]
+
 
 class Call(NamedTuple):
     """An object that is made only inside Airflow. dag-factory's files spell it `__type__`."""

@@ -132,7 +132,7 @@ class _Reader:
         if not node or self.report.errors != errors:
             return
 
-        if name in alias.connections or name.endswith("conn_id"):
+        if alias.is_connection(name):
             schema = _TEXT  # whatever it says, policy decides
         else:
             schema = alias.schema_of(name)

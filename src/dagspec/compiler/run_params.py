@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from dagspec.compiler.model import Dag
 from dagspec.compiler.pitfalls import scalars_in, warn_of_lost_zeros
@@ -77,7 +76,11 @@ def _typed(name: str, node: Mapping, dag: Dag, report: Report) -> TypedParam:
 def _default(node: Node, rules: dict[str, Any], form: str | None, dag: Dag, report: Report) -> Any:
     value = convert(node, rules, report, "the default")
     if form in ("date", "date-time") and value is not None and "integer" not in types_of(rules):
-        moment = scalars.date_time(str(value))
-        moment = moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(dag.schedule.zone))
-        return moment.date().isoformat() if form == "date" else moment.isoformat()
+        return as_date_param(str(value), form, dag)
     return value
+
+
+def as_date_param(text: str, form: str, dag: Dag) -> str:
+    """As Airflow wants a param whose format is date or date-time."""
+    moment = dag.schedule.aware(scalars.date_time(text))
+    return moment.date().isoformat() if form == "date" else moment.isoformat()

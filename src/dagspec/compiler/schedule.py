@@ -37,6 +37,10 @@ class Schedule:
     def is_timed(self) -> bool:
         return bool(self.crons or self.period or self.once)
 
+    def aware(self, moment: datetime) -> datetime:
+        """A time that was written with no offset is in the DAG's zone."""
+        return moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(self.zone))
+
     def runs(self, after: datetime) -> Iterator[Run]:
         """The timed runs after an instant, in the DAG's zone."""
         zone = ZoneInfo(self.zone)

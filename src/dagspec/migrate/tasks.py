@@ -22,8 +22,8 @@ from dagspec.migrate.templates import escaped
 from dagspec.project.alias import Alias
 from dagspec.project.definitions import DAG_KEYS, POLICY_TASK_KEYS, TASK_KEYS
 from dagspec.source import limits
+from dagspec.source.typed import RENAMED_TRIGGER_RULES
 
-_TRIGGER_RULES = {"dummy": "always", "none_failed_or_skipped": "none_failed_min_one_success"}
 _OUTPUT = re.compile(r"(?P<task>[\w.-]+)\.output|XcomArg\((?P<argument>[\w.-]+)\)")
 _PASSED_ON = re.compile(r"""\+(?P<task>\w+)(?P<key>\[['"][^'"{}]+['"]\])?""")
 _CALLABLE_KEYS = ("python_callable", "python_callable_name", "python_callable_file")
@@ -132,7 +132,7 @@ class Tasks:
         elif name == "execution_delta" and isinstance(value, str):
             value = relative_time(value)
         elif name == "trigger_rule":
-            value = _TRIGGER_RULES.get(str(value), value)
+            value = RENAMED_TRIGGER_RULES.get(str(value), value)
         return self.texts(name, plain(value), alias.file_extension(name) if alias else None)
 
     def texts(self, name: str, value: Any, extension: str | None = None) -> Any:

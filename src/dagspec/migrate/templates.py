@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from dagspec.compiler.templates.check import is_template
+from dagspec.compiler.templates.check import COMMENT_OR_RAW, is_template
 from dagspec.compiler.templates.names import REPLACED
 from dagspec.migrate.notes import Notes
 from dagspec.source.diagnostics import Problem
@@ -13,8 +13,7 @@ from dagspec.source.scalars import duration, in_seconds
 
 _STRING = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _BLOCK = re.compile(
-    r"\{#.*?(?:#\}|\Z)|\{%-?\s*raw\s*-?%\}.*?(?:\{%-?\s*endraw\s*-?%\}|\Z)"
-    rf"|(?P<open>\{{[{{%]-?)(?P<code>(?>{_STRING}|(?!-?[%}}]\}}).)*+)",
+    COMMENT_OR_RAW + rf"|(?P<open>\{{[{{%]-?)(?P<code>(?>{_STRING}|(?!-?[%}}]\}}).)*+)",
     re.DOTALL,
 )
 _OLD_NAMES = "|".join(map(re.escape, sorted(REPLACED, key=len, reverse=True)))

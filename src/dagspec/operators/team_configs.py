@@ -6,7 +6,6 @@ import difflib
 import errno
 import fcntl
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +15,7 @@ from airflow.providers.common.compat.sdk import AirflowFailException
 
 from dagspec.compiler.across_dags import Outline, check_across
 from dagspec.compiler.pipeline import compile_file
+from dagspec.compiler.templates.check import is_template
 from dagspec.operators.shared_disk import why_changes_are_lost
 from dagspec.project.layout import CONFIGS, is_yaml
 from dagspec.runtime.origin import Origin
@@ -123,7 +123,7 @@ def require_plain(value: object, what: str) -> None:
     if isinstance(value, dict | list | tuple):
         for inner in value.items() if isinstance(value, dict) else value:
             require_plain(inner, what)
-    elif isinstance(value, str) and re.search(r"\{[{%#]", value):
+    elif isinstance(value, str) and is_template(value):
         raise AirflowFailException(f"{what} holds {quoted(value)}, which would be read as a template")
 
 

@@ -103,6 +103,10 @@ class Alias:
         is_other = isinstance(others, dict) and name not in self.settable and name not in self.defaults.values
         return schema or completed(self.target(name), others if is_other and others else {})
 
+    def is_connection(self, name: str) -> bool:
+        """Also for a name that the alias does not declare, as in an open schema or a nested value."""
+        return name in self.connections or name.endswith("conn_id")
+
     def target(self, name: str) -> str | None:
         """The operator's name for a parameter; dots nest. None if it is dropped."""
         target: str | None = self.data.get("map", {}).get(name, name)

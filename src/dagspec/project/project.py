@@ -33,6 +33,11 @@ class Project:
             for team, prefix in self.teams.prefixes.items()
         }
 
+    @property
+    def home(self) -> Path:
+        """The repository that is being worked in: a team's own, or else the platform's."""
+        return next(iter(self.elsewhere.values()), self.root)
+
     def dag_files(self) -> list[DagFile]:
         return [file for folder in self.folders.values() for file in folder.files()]
 

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from airflow.configuration import conf
 from airflow.sdk.importers import (
     AbstractDagImporter,
     DagImportError,
@@ -23,6 +22,7 @@ from dagspec.project.project import Project
 from dagspec.project.root import TEAMS_FILE, NoProject, find_root, with_steady_policy
 from dagspec.runtime.build import Trials, build_file
 from dagspec.runtime.compat import get_parsing_context
+from dagspec.runtime.importer_settings import bundle_importers, team_of
 from dagspec.runtime.placeholder import error_text, placeholder
 from dagspec.runtime.warm_up import warm_up
 from dagspec.source.diagnostics import Report
@@ -131,6 +131,4 @@ def _import(definition: Any, path: Path, project: Project) -> DagImportResult:
 
 def _teams_with_bundles() -> set[str | None]:
     """Their folders may also lie in another bundle, which must not give their DAGs a second time."""
-    bundles = conf.getjson("dag_processor", "dag_bundle_config_list", fallback=None) or ()
-    importers = [importer for bundle in bundles for importer in bundle.get("importers") or ()]
-    return {importer.get("kwargs", {}).get("team") for importer in importers if isinstance(importer, dict)}
+    return {team_of(importer) for _, importer in bundle_importers()}

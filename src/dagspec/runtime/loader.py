@@ -10,13 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from airflow.configuration import conf
-
 from dagspec.project.layout import TeamFolder
 from dagspec.project.project import Project
 from dagspec.project.root import find_root, with_steady_policy
 from dagspec.runtime.build import Trials, build_file
 from dagspec.runtime.compat import AIRFLOW, DAG, get_parsing_context
+from dagspec.runtime.importer_settings import bundle_importers, global_importers, team_of
 from dagspec.runtime.placeholder import error_text, placeholder
 from dagspec.source.diagnostics import Report, quoted, suggest
 
@@ -91,11 +90,5 @@ def _team_dags(project: Project, folder: TeamFolder, wanted: str | None, trials:
 def _importer_serves(team: str | None) -> bool:
     if AIRFLOW < (3, 4):
         return False
-    importers = list(conf.getjson("dag_processor", "dag_importer_configs", fallback=None) or ())
-    for bundle in conf.getjson("dag_processor", "dag_bundle_config_list", fallback=None) or ():
-        importers += bundle.get("importers") or ()
-    for importer in importers:
-        entry: dict[str, Any] = {"classpath": importer} if isinstance(importer, str) else importer
-        if entry.get("classpath") in _IMPORTERS and entry.get("kwargs", {}).get("team") in (None, team):
-            return True
-    return False
+    importers = [*global_importers(), *(importer for _, importer in bundle_importers())]
+    return any(importer.get("classpath") in _IMPORTERS and team_of(importer) in (None, team) for importer in importers)

@@ -18,9 +18,12 @@ _MOST_SHOWN = 20
 
 
 def error_text(diagnostics: list[Diagnostic]) -> str:
-    errors = [str(found) for found in diagnostics if found.severity == "error"]
-    more = [f"... and {len(errors) - _MOST_SHOWN} more"] if len(errors) > _MOST_SHOWN else []
-    return "\n\n".join([*errors[:_MOST_SHOWN], *more])
+    return first_errors([str(found) for found in diagnostics if found.severity == "error"])
+
+
+def first_errors(texts: list[str]) -> str:
+    more = [f"... and {len(texts) - _MOST_SHOWN} more"] if len(texts) > _MOST_SHOWN else []
+    return "\n\n".join([*texts[:_MOST_SHOWN], *more])
 
 
 def placeholder(dag_id: str, team: Team | None, diagnostics: list[Diagnostic]) -> DAG:

@@ -30,8 +30,8 @@ _KINDS = {
 }
 _PARSERS = {"boolean": scalars.boolean, "integer": scalars.integer, "number": scalars.number}
 _ANYTHING: Schema = {}
-# Trigger rules that Airflow renamed. The nearest spelling would be a rule that means something else.
-_OLD_NAMES = {"none_failed_or_skipped": "none_failed_min_one_success", "dummy": "always"}
+# The nearest spelling would be a rule that means something else.
+RENAMED_TRIGGER_RULES = {"none_failed_or_skipped": "none_failed_min_one_success", "dummy": "always"}
 
 
 def convert(node: Node, schema: Schema, report: Report, name: str) -> Any:
@@ -119,7 +119,7 @@ def _choice(node: Scalar, choices: list[Any], name: str) -> Any:
             isinstance(choice, bool) and choice is scalars.boolean(node.text)
         ):
             return choice
-    hint = suggest(_OLD_NAMES.get(node.text, node.text), [*map(str, choices)])
+    hint = suggest(RENAMED_TRIGGER_RULES.get(node.text, node.text), [*map(str, choices)])
     raise Problem("invalid-value", f"{name} cannot be {quoted(node.text)}", hint)
 
 

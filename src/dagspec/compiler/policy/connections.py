@@ -15,7 +15,7 @@ from dagspec.source.nodes import Node, as_list
 
 def force_connections(task: Task, context: Context) -> None:
     params, alias = task.params, task.alias
-    for field in dict.fromkeys([*alias.connections, *(name for name in params if name.endswith("conn_id"))]):
+    for field in dict.fromkeys([*alias.connections, *filter(alias.is_connection, params)]):
         origin = params.origins.get(field)
         if origin and origin.layer == "forced":
             continue
@@ -49,7 +49,7 @@ def _forced_inside(value: Any, at: Node, alias: Alias, context: Context) -> Any:
         return value
     result = {}
     for field, inner in value.items():
-        if not field.endswith("conn_id") and field not in alias.connections:
+        if not alias.is_connection(field):
             result[field] = _forced_inside(inner, at, alias, context)
         elif found := _rule(field, alias, context.team):
             rule, node = found

@@ -6,6 +6,7 @@ import json
 import re
 from datetime import date, time, timedelta
 
+from dagspec.compiler.model import Task
 from dagspec.compiler.schedule import Schedule
 from dagspec.source.nodes import Late
 from dagspec.source.scalars import spell_duration
@@ -28,6 +29,11 @@ def spell_schedule(schedule: Schedule) -> str:
         which = "" if len(schedule.assets) == 1 else "all of " if schedule.needs_all_assets else "any of "
         parts.append(f"{'and ' if parts else ''}on an update of {which}{', '.join(schedule.assets)}")
     return ", ".join(parts) or "only when triggered"
+
+
+def spell_task(task: Task) -> str:
+    notes = (task.alias.name, task.role, task.repeats_for and f"for each item of {task.repeats_for}")
+    return ", ".join(note for note in notes if note)
 
 
 def spell_value(value: object) -> str:

@@ -10,6 +10,7 @@ from dagspec.compiler.templates.names import DATA, NAMES
 from dagspec.source.diagnostics import Report, quoted
 from dagspec.source.nodes import Scalar
 
+COMMENT_OR_RAW = r"\{#.*?(?:#\}|\Z)|\{%-?\s*raw\s*-?%\}.*?(?:\{%-?\s*endraw\s*-?%\}|\Z)"
 _OPENS_JINJA = re.compile(r"\{[{%#]")
 # Most templates hold nothing else, and need no parser.
 _DATES = "|".join(name for name, kind in NAMES.items() if kind != DATA)

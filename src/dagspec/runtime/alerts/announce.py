@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from airflow.configuration import conf
 from airflow.providers.common.compat.sdk import Variable
 
 from dagspec.project.definitions import TEAM_KEYS
@@ -20,6 +19,8 @@ from dagspec.runtime.alerts.message import Alert, describe
 from dagspec.runtime.alerts.services import Channel
 from dagspec.runtime.alerts.turns import VARIABLE_PREFIX
 from dagspec.runtime.build import Trials, build_file
+from dagspec.runtime.importer_settings import bundle_importers, team_of
+from dagspec.runtime.placeholder import first_errors
 from dagspec.source.diagnostics import Diagnostic, Report
 from dagspec.source.keys import respelled
 from dagspec.source.typed import convert
@@ -27,7 +28,6 @@ from dagspec.source.typed import convert
 log = logging.getLogger(__name__)
 
 MEMORY = f"{VARIABLE_PREFIX}announced"
-_MOST_SHOWN = 20
 
 
 class News(NamedTuple):
@@ -64,7 +64,7 @@ def announce(root: Path) -> None:
         for channel in {digest(channel): channel for channel in channels}.values():
             marks = {digest([channel, alert.event, key]): text for key, text in errors.items()}
             new = [text for mark, text in marks.items() if mark not in heard]
-            if new and not deliver(replace(alert, error=_listed(new)), [channel]):
+            if new and not deliver(replace(alert, error=describe(first_errors(new))), [channel]):
                 faults.append(f"not sent through {channel['conn_id']}: {alert.title}")
                 marks = {mark: text for mark, text in marks.items() if mark in heard}
             told.setdefault(alert.team, []).extend(marks)
@@ -81,10 +81,8 @@ def announce(root: Path) -> None:
 def _own_repositories() -> tuple[dict[str, Path], dict[str, str]]:
     """By team: the folder of each bundle that is one team's, or else why it could not be fetched."""
     folders, unfetched = {}, {}
-    for entry in conf.getjson("dag_processor", "dag_bundle_config_list", fallback=None) or ():
-        importers = [importer for importer in entry.get("importers") or () if isinstance(importer, dict)]
-        ours = [importer for importer in importers if importer.get("classpath", "").startswith("dagspec.")]
-        for team in filter(None, (importer.get("kwargs", {}).get("team") for importer in ours)):
+    for entry, importer in bundle_importers():
+        if importer.get("classpath", "").startswith("dagspec.") and (team := team_of(importer)):
             from airflow.dag_processing.bundles.manager import DagBundlesManager
 
             try:
@@ -134,11 +132,6 @@ def _unusable(channels: list[Channel]) -> Iterator[tuple[Channel, str]]:
             connection_of(channel)
         except Exception as error:
             yield channel, f"{channel['kind']} through {channel['conn_id']}: {describe(error)}"
-
-
-def _listed(texts: list[str]) -> str:
-    more = [f"... and {len(texts) - _MOST_SHOWN} more"] if len(texts) > _MOST_SHOWN else []
-    return describe("\n\n".join([*texts[:_MOST_SHOWN], *more]))
 
 
 def _default_channels(teams: Teams) -> list[Channel] | None:

@@ -9,7 +9,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from dagspec.compiler.model import Dag, Task
-from dagspec.compiler.run_params import TypedParam
+from dagspec.compiler.run_params import TypedParam, as_date_param
 from dagspec.source import scalars
 from dagspec.source.diagnostics import Problem, Report, quoted, suggest
 from dagspec.source.nodes import Source
@@ -24,7 +24,7 @@ def choose_tasks(dag: Dag, names: list[str], *, need_outputs: bool) -> list[str]
     """The tasks that are named, or in a group that is, in the DAG's order. With no name, all."""
     chosen = set() if names else set(dag.tasks)
     for name in names:
-        if not (found := {task_id for task_id in dag.tasks if f"{task_id}.".startswith(f"{name}.")}):
+        if not (found := {task.id for task in dag.tasks_under(name)}):
             raise Problem("usage", f"{dag.id} has no task or group {quoted(name)}", suggest(name, dag.tasks))
         chosen |= found
     in_order = [task_id for task_id in dag.tasks if task_id in chosen]
@@ -41,7 +41,7 @@ def _sources(task: Task) -> set[str]:
 
 def choose_interval(dag: Dag, written: str | None) -> tuple[datetime, datetime]:
     """That of the day's first scheduled run, or of a run at its midnight. Either way `{{ ds }}` is the day."""
-    zone = ZoneInfo(dag.settings.get("ds_timezone") or dag.schedule.zone)
+    zone = ZoneInfo(dag.ds_zone)
     day = datetime.now(zone).date()
     if written:
         moment = scalars.date_time(written)
@@ -69,14 +69,14 @@ def choose_params(dag: Dag, pairs: list[str]) -> dict[str, Any]:
             raise Problem("usage", f"--param takes NAME=VALUE, and not {quoted(pair)}")
         if name not in declared:
             raise Problem("usage", f"{dag.id} has no param {quoted(name)}", suggest(name, declared))
-        values[name] = _typed(name, text, declared[name], ZoneInfo(dag.schedule.zone))
+        values[name] = _typed(name, text, declared[name], dag)
     for name, param in declared.items():
         if isinstance(param, TypedParam) and "default" not in param and name not in values:
             raise Problem("usage", f"the param {quoted(name)} has no default", f"add --param {name}=VALUE")
     return values
 
 
-def _typed(name: str, text: str, param: Any, zone: ZoneInfo) -> Any:
+def _typed(name: str, text: str, param: Any, dag: Dag) -> Any:
     if isinstance(param, TypedParam):
         schema = {keyword: rule for keyword, rule in param.items() if keyword not in ("format", "default")}
     else:
@@ -90,6 +90,5 @@ def _typed(name: str, text: str, param: Any, zone: ZoneInfo) -> Any:
             raise Problem("usage", found.message, found.hint)
     form = param.get("format") if isinstance(param, TypedParam) else None
     if form in ("date", "date-time") and isinstance(value, str):
-        moment = scalars.date_time(value)
-        return (moment.date() if form == "date" else moment.replace(tzinfo=moment.tzinfo or zone)).isoformat()
+        return as_date_param(value, form, dag)
     return value

@@ -11,6 +11,7 @@ import yaml
 from airflow.secrets.local_filesystem import load_connections_dict
 
 from dagspec.compiler.model import Dag
+from dagspec.project.alias import Alias
 from dagspec.runtime.local.dag import CannotRun, runnable
 from dagspec.runtime.local.process import CONNECTIONS_FILE, VARIABLES_FILE
 from dagspec.source.diagnostics import quoted
@@ -35,7 +36,7 @@ def load_local_files(root: Path) -> None:
 def check_connections(model: Dag, chosen: list[str]) -> None:
     users: dict[str, str] = {}
     for task in runnable(model, chosen):
-        for conn_id in _named_connections(task.params, task.alias.connections):
+        for conn_id in _named_connections(task.params, task.alias):
             if f"AIRFLOW_CONN_{conn_id.upper()}" not in os.environ:
                 users.setdefault(conn_id, task.id)
     if users:
@@ -44,16 +45,16 @@ def check_connections(model: Dag, chosen: list[str]) -> None:
         raise CannotRun("\n".join([*needs, _ADVICE.format(name=first, upper=first.upper(), file=CONNECTIONS_FILE)]))
 
 
-def _named_connections(value: Any, fields: Any) -> Iterator[str]:
+def _named_connections(value: Any, alias: Alias) -> Iterator[str]:
     if isinstance(value, list):
         for item in value:
-            yield from _named_connections(item, fields)
+            yield from _named_connections(item, alias)
     elif isinstance(value, dict):
         for name, inner in value.items():
-            if isinstance(inner, str) and inner and (name in fields or name.endswith("conn_id")):
+            if isinstance(inner, str) and inner and alias.is_connection(name):
                 yield inner
             elif name != "params":
-                yield from _named_connections(inner, fields)
+                yield from _named_connections(inner, alias)
 
 
 def _read(path: Path, texts: Callable[[Path, Any], dict[str, str]]) -> list[tuple[str, str]]:

@@ -66,5 +66,5 @@ def _uses(task: Task) -> list[tuple[str, str]]:
     return [
         ("pool" if key == "pool" else "connection", value)
         for key, value in task.params.items()
-        if isinstance(value, str) and (key == "pool" or key.endswith("conn_id") or key in task.alias.connections)
+        if isinstance(value, str) and (key == "pool" or task.alias.is_connection(key))
     ]
