@@ -88,8 +88,8 @@ def _check_triggers(outlines: dict[str, Outline], report: Report) -> None:
     writers: dict[str, list[Outline]] = {}
     for outline in outlines.values():
         for uri, node in outline.writes.items():
-            first, *_ = writers[uri] = [*writers.get(uri, ()), outline]
-            if first.team != outline.team:
+            writers.setdefault(uri, []).append(outline)
+            if (first := writers[uri][0]).team != outline.team:
                 message = f"the team {first.team} also updates {quoted(uri)}, in {first.id}"
                 report.error(node, "foreign-asset", message, "an asset starts DAGs, so only one team may update it")
     written: dict[tuple[_Point, _Point], Node] = {}

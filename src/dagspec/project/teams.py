@@ -22,7 +22,6 @@ from dagspec.source.typed import convert
 _ADDED_TO_DEFAULTS = ("conns", "allow", "deny", "variables", "read_roles", "share", "external_dags")
 # Whole values that a later layer replaces, even when both layers write a mapping.
 _REPLACED = ("alert",)
-_TOP_LEVEL = {**TEAMS_FILE, "properties": {**TEAMS_FILE["properties"], "teams": {"type": "array"}}}
 
 
 @dataclass(eq=False)
@@ -77,7 +76,7 @@ class Teams:
         top = node.without(*(name for name in node.values if name.startswith("x-")))
         if "teams" in top.values:
             top.values["teams"] = Sequence(node.source, node.line, node.column, [])
-        self.environments = convert(top, _TOP_LEVEL, self.problems, "teams.yaml").get("environments") or []
+        self.environments = convert(top, TEAMS_FILE, self.problems, "teams.yaml").get("environments") or []
         if self.environment and self.environment not in self.environments:
             message = f"DAGSPEC_ENV is {quoted(self.environment)}, which is not among the environments"
             hint = suggest(self.environment, self.environments) or 'list them under "environments"'

@@ -80,7 +80,7 @@ def build(project: Project, compiled: Compiled, trials: Trials | None) -> Built:
     except (Exception, SystemExit) as error:
         _pass_on_timeout(error)
         _report_failure(error, model, model.tasks.get(builder.current_task or "") if builder else None, report)
-    ORIGINS[model.id] = Origin(project.root, project.elsewhere, model.team.name, model.file.path)
+    ORIGINS[model.id] = Origin(project.root, project.elsewhere, model.team.name)
     return Built(None if report.errors else dag, report.diagnostics)
 
 

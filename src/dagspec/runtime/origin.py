@@ -1,4 +1,4 @@
-"""The file that a built DAG came from, for operators that work on their own project."""
+"""The project and team that a built DAG came from, for operators that work on them."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ class Origin(NamedTuple):
     root: Path
     elsewhere: dict[str, Path]
     team: str
-    path: Path
 
     def project(self) -> Project:
         """A fresh reading."""
